@@ -1,0 +1,1 @@
+"""Readers, schemas and the result store. Nothing here imports Beam."""

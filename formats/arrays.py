@@ -1,0 +1,39 @@
+"""Named arrays as versioned bytes: the format of models and stage state. Loading runs no code."""
+
+import io
+import zipfile
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from groundswell.formats.errors import GroundswellError
+
+Array = NDArray[Any]
+Arrays = dict[str, Array]
+
+
+def pack(arrays: Mapping[str, Array], kind: str, version: int, *, compress: bool = False) -> bytes:
+    """Writes a NumPy .npz archive that says what it holds."""
+    buffer = io.BytesIO()
+    save = np.savez_compressed if compress else np.savez
+    save(buffer, allow_pickle=False, _kind=np.array(kind), _version=np.array(version), **arrays)
+    return buffer.getvalue()
+
+
+def unpack(data: bytes, kind: str, version: int) -> Arrays:
+    """Reads what `pack` wrote, refusing another kind or a version that this release does not know."""
+    try:
+        with np.load(io.BytesIO(data), allow_pickle=False) as archive:
+            arrays = dict(archive)
+        found_kind, found_version = str(arrays.pop("_kind")), int(arrays.pop("_version"))
+    except (ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile) as error:
+        raise GroundswellError(f"this is not a Groundswell {kind}, or it is damaged") from error
+    if found_kind != kind:
+        raise GroundswellError(f"expected a Groundswell {kind}, but this is a {found_kind}")
+    if found_version != version:
+        raise GroundswellError(
+            f"this {kind} has format version {found_version}; this release reads version {version}"
+        )
+    return arrays

@@ -1,0 +1,39 @@
+"""The shape of a post as it leaves a reader, and of a record that could not be used."""
+
+import pyarrow as pa
+
+TIME = pa.timestamp("us", "UTC")
+HOUR_MICROS = 3_600_000_000
+
+# Only id, created_at, text, source and position are never null. Null elsewhere means that the record
+# did not say; marks and mentions are then read from the text. Kept columns follow these, as strings.
+POST = pa.schema(
+    [
+        ("id", pa.string()),
+        ("created_at", TIME),
+        ("author", pa.string()),
+        ("text", pa.string()),
+        ("language", pa.string()),  # lower-case primary subtag: "pt", not "pt-BR"
+        ("is_repost", pa.bool_()),
+        ("is_reply", pa.bool_()),
+        ("has_mention", pa.bool_()),
+        ("is_sensitive", pa.bool_()),
+        ("url", pa.string()),  # the post on its platform
+        ("image", pa.string()),  # a path or a URL
+        ("source", pa.string()),
+        ("position", pa.int64()),
+    ]
+)
+
+REJECTED = pa.schema(
+    [("file", pa.string()), ("position", pa.int64()), ("reason", pa.string()), ("record", pa.string())]
+)
+
+# Each record read is counted once under one outcome, so that the rows add up to summary.json's `read`.
+OUTCOMES = ("accepted", "duplicates", "notices", "filtered", "late", "rejected")
+COUNTS = pa.schema([("outcome", pa.string()), ("reason", pa.string()), ("count", pa.int64())])
+
+
+def counted(outcome: str, count: int, reason: str = "") -> pa.Table:
+    """One row of COUNTS."""
+    return pa.table([[outcome], [reason], [count]], schema=COUNTS)

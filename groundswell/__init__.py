@@ -1,0 +1,1 @@
+"""Groundswell finds real-world events in social posts."""

@@ -1,0 +1,1 @@
+"""Text, clustering, features and classifiers. Nothing here imports Beam."""

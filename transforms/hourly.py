@@ -1,0 +1,176 @@
+"""Runs a Beam-free stage under Beam state and an event-time timer."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import apache_beam as beam
+import pyarrow as pa
+import pyarrow.compute as pc
+from apache_beam.coders import BytesCoder, VarIntCoder
+from apache_beam.transforms.userstate import (
+    BagStateSpec,
+    ReadModifyWriteStateSpec,
+    TimerSpec,
+    on_timer,
+)
+from apache_beam.transforms.window import GlobalWindow
+from apache_beam.utils.timestamp import Timestamp
+
+from groundswell.formats.arrays import pack, unpack
+from groundswell.formats.schema import HOUR_MICROS
+from groundswell.models.stage import Stage
+from groundswell.transforms.parts import Part, PartCoder
+
+SNAPSHOT = "snapshot"
+SNAPSHOT_SCHEMA = pa.schema([("stage", pa.string()), ("key", pa.string()), ("state", pa.large_binary())])
+STATE_VERSION = 1
+Keyed = tuple[str, Part]
+
+# Each stage fires this many milliseconds after the hour's end, so that it sees all that the stages
+# before it emitted for that hour. Windows between stages are shifted by WINDOW_DELAY for the same reason.
+INTAKE_DELAY, GATE_DELAY, SHARD_DELAY, WINDOW_DELAY, MERGE_DELAY, DESCRIBE_DELAY, RANK_DELAY = range(
+    0, 70, 10
+)
+
+
+def end_of(hour: int, delay: int = 0) -> Timestamp:
+    return Timestamp(micros=(hour + 1) * HOUR_MICROS + delay * 1000)
+
+
+class RunStage(beam.PTransform):
+    """Feeds each key's parts to its own stage, whole hours at a time, and emits what the stage yields.
+
+    Args:
+        name: Names the transform and its snapshots.
+        make_stage: Builds an empty stage for a key.
+        delay: One of the delays above.
+        streaming: Fire after every hour. Otherwise fire once, when the input ends, and emit snapshots.
+        snapshots: Parts that an earlier bounded run emitted. Those of other stages are ignored.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        make_stage: Callable[[str], Stage],
+        delay: int,
+        *,
+        streaming: bool,
+        snapshots: beam.PCollection | None = None,
+    ) -> None:
+        super().__init__(name)
+        self._name = name
+        self._fn = _StageFn(name, make_stage, delay, streaming)
+        self._snapshots = snapshots
+
+    def expand(self, keyed: beam.PCollection) -> beam.PCollection:
+        if self._snapshots is not None:
+            own = self._snapshots | "Own snapshots" >> beam.FlatMap(_own_snapshots, self._name)
+            keyed = (keyed, own) | beam.Flatten()
+        return keyed | "Advance" >> beam.ParDo(self._fn).with_input_types(Keyed).with_output_types(Part)
+
+
+def _own_snapshots(part: Part, stage: str) -> Iterator[Keyed]:
+    if part.name == SNAPSHOT:
+        own = part.table.filter(pc.field("stage") == stage)
+        for row, key in enumerate(own["key"].to_pylist()):
+            yield key, Part(SNAPSHOT, own.slice(row, 1))
+
+
+class _StageFn(beam.DoFn):
+    BUFFER = BagStateSpec("buffer", PartCoder())
+    MEMORY = ReadModifyWriteStateSpec("memory", BytesCoder())
+    DUE = ReadModifyWriteStateSpec("due", VarIntCoder())  # the hour for which the timer is set
+    CLOSE = TimerSpec("close", beam.TimeDomain.WATERMARK)
+
+    def __init__(self, name: str, make_stage: Callable[[str], Stage], delay: int, streaming: bool) -> None:
+        self._name = name
+        self._make_stage = make_stage
+        self._delay = delay
+        self._streaming = streaming
+
+    def process(
+        self,
+        element: Keyed,
+        buffer: Any = beam.DoFn.StateParam(BUFFER),
+        memory: Any = beam.DoFn.StateParam(MEMORY),
+        due: Any = beam.DoFn.StateParam(DUE),
+        close: Any = beam.DoFn.TimerParam(CLOSE),
+    ) -> None:
+        part = element[1]
+        if not self._streaming:
+            close.set(GlobalWindow().max_timestamp())
+        if part.name == SNAPSHOT:
+            memory.write(part.table["state"][0].as_py())
+        elif len(part.table):
+            buffer.add(part)
+            if self._streaming:
+                self._wake_by(_first_hour([part]), due, close)
+
+    @on_timer(CLOSE)
+    def close_hours(
+        self,
+        key: str = beam.DoFn.KeyParam,
+        now: Timestamp = beam.DoFn.TimestampParam,
+        buffer: Any = beam.DoFn.StateParam(BUFFER),
+        memory: Any = beam.DoFn.StateParam(MEMORY),
+        due: Any = beam.DoFn.StateParam(DUE),
+        close: Any = beam.DoFn.TimerParam(CLOSE),
+    ) -> Iterator[Part]:
+        parts = list(buffer.read())
+        buffer.clear()
+        if self._streaming:
+            parts, waiting = _split(parts, now.micros // HOUR_MICROS - 1)
+            due.clear()
+            for part in waiting:
+                buffer.add(part)
+            if waiting:
+                self._wake_by(_first_hour(waiting), due, close)
+        saved = memory.read()
+        if not parts and (self._streaming or not saved):
+            return  # a repeat firing
+
+        stage = self._make_stage(key)
+        if saved:
+            stage.load(unpack(saved, self._name, STATE_VERSION))
+        yield from _advance(stage, parts, provisional=False)
+        saved = pack(stage.save(), self._name, STATE_VERSION)
+        if self._streaming:
+            memory.write(saved)
+        else:
+            memory.clear()
+            yield Part(SNAPSHOT, pa.table([[self._name], [key], [saved]], schema=SNAPSHOT_SCHEMA))
+        yield from _advance(stage, parts, provisional=True)
+
+    def _wake_by(self, hour: int, due: Any, close: Any) -> None:
+        set_for = due.read()
+        if set_for is None or hour < set_for:
+            due.write(hour)
+            close.set(end_of(hour, self._delay))
+
+
+def _first_hour(parts: Iterable[Part]) -> int:
+    return int(min(pc.min(part.table["hour"]).as_py() for part in parts))
+
+
+def _split(parts: Iterable[Part], hour: int) -> tuple[list[Part], list[Part]]:
+    """The rows up to and including an hour, and those after it."""
+    ready: list[Part] = []
+    waiting: list[Part] = []
+    for part in parts:
+        is_ready = pc.less_equal(part.table["hour"], hour)
+        for side, mask in ((ready, is_ready), (waiting, pc.invert(is_ready))):
+            if len(rows := part.table.filter(mask)):
+                side.append(Part(part.name, rows, part.provisional))
+    return ready, waiting
+
+
+def _advance(stage: Stage, parts: Iterable[Part], *, provisional: bool) -> Iterator[Part]:
+    grouped = defaultdict(list)
+    for part in parts:
+        if part.provisional == provisional:
+            grouped[part.name].append(part.table)
+    if grouped:
+        for name, table in stage.advance({name: pa.concat_tables(found) for name, found in grouped.items()}):
+            if len(table):
+                yield Part(name, table, provisional)

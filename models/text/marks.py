@@ -1,0 +1,83 @@
+"""Things that posts have in common besides terms: an author, a hashtag, a spelling, a wording.
+
+A mark is a hash whose lowest three bits give its kind, so that one bag can count all kinds.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from groundswell.formats.arrays import Array
+from groundswell.models.kernels import kernel
+from groundswell.models.text.vocabulary import fold_all
+from groundswell.models.text.words import Words, hash_strings
+
+AUTHOR, HASHTAG, CAPITALS, WORDING, OPENING = range(5)
+KIND_MASK = 7
+TAG_MASK = ~0xFFFF  # a CAPITALS mark shares these bits with its HASHTAG mark; the rest is the spelling
+OPENING_WORDS = 3
+MAX_TAGS = 32  # of a post
+
+
+def find_marks(
+    authors: pa.ChunkedArray, words: Words, credited: Array, columns: Mapping[str, pa.Array]
+) -> tuple[Array, Array]:
+    """Each post's distinct marks, as offsets and values."""
+    tags = columns["hashtags"].values.dictionary_encode()
+    tag_marks = hash_strings(fold_all(tags.dictionary)) & TAG_MASK
+    # Several capitals, one of them after a small letter or before one: #BadNames and #NYCMarathon, not #NYC.
+    is_phrase = np.asarray(pc.match_substring_regex(tags.dictionary, r"\p{Ll}\p{Lu}|\p{Lu}.*\p{Lu}\p{Ll}"))
+    spelled = tag_marks | hash_strings(tags.dictionary) & ~TAG_MASK & ~KIND_MASK | CAPITALS
+    # Templates fill in names and numbers, so these are masked.
+    masked = pc.replace_substring_regex(fold_all(words.vocabulary), r"^@.*|\pN+", "0")
+    return _collect(
+        np.where(np.asarray(authors.is_valid()), hash_strings(authors), 0),
+        columns["hashtags"].offsets.to_numpy().astype(np.int64),
+        (tag_marks | HASHTAG)[tags.indices.to_numpy()],
+        np.where(is_phrase, spelled, 0)[tags.indices.to_numpy()],
+        columns["terms"].offsets.to_numpy().astype(np.int64),
+        columns["terms"].values.to_numpy().copy(),
+        words.offsets,
+        np.where(credited, 0, hash_strings(masked)[words.codes]),
+    )
+
+
+@kernel
+def _collect(
+    authors: Array,
+    tag_offsets: Array,
+    tags: Array,
+    capitals: Array,
+    term_offsets: Array,
+    terms: Array,
+    word_offsets: Array,
+    words: Array,
+) -> tuple[Array, Array]:
+    offsets = np.zeros(len(authors) + 1, np.int64)
+    marks = np.empty(3 * len(authors) + 2 * len(tags), np.int64)
+    filled = 0
+    for post in range(len(authors)):
+        first = tag_offsets[post]
+        for tag in range(first, min(tag_offsets[post + 1], first + MAX_TAGS)):
+            earlier = first
+            while tags[earlier] != tags[tag]:
+                earlier += 1
+            for mark in (tags[tag], capitals[tag]):
+                if mark and earlier == tag:
+                    marks[filled] = mark
+                    filled += 1
+        wording = opening = taken = 0
+        for term in range(term_offsets[post], term_offsets[post + 1]):
+            wording ^= terms[term]
+        for word in range(word_offsets[post], word_offsets[post + 1]):
+            if words[word] and taken < OPENING_WORDS:
+                opening = opening * 31 + words[word]
+                taken += 1
+        for value, kind in ((authors[post], AUTHOR), (wording, WORDING), (opening, OPENING)):
+            if value:
+                marks[filled] = value & ~KIND_MASK | kind
+                filled += 1
+        offsets[post + 1] = filled
+    return offsets, marks[:filled]

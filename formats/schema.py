@@ -1,5 +1,6 @@
 """The shape of a post as it leaves a reader, and of a record that could not be used."""
 
+import numpy as np
 import pyarrow as pa
 
 TIME = pa.timestamp("us", "UTC")
@@ -37,3 +38,14 @@ COUNTS = pa.schema([("outcome", pa.string()), ("reason", pa.string()), ("count",
 def counted(outcome: str, count: int, reason: str = "") -> pa.Table:
     """One row of COUNTS."""
     return pa.table([[outcome], [reason], [count]], schema=COUNTS)
+
+
+def hour_starts(hours: np.ndarray) -> pa.Array:
+    """Whole hours since 1970 as times."""
+    return pa.array(hours * HOUR_MICROS, TIME)
+
+
+def cluster_ids(hashes: np.ndarray) -> pa.Array:
+    """64-bit ids as users see them: a "c", so that no spreadsheet takes one for a number, and 16 hex digits."""
+    digits = np.frombuffer(hashes.astype(">i8").tobytes().hex().encode(), np.uint8).reshape(-1, 16)
+    return pa.array(np.insert(digits, 0, ord("c"), axis=1).view("S17").ravel(), pa.binary()).cast(pa.string())

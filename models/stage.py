@@ -36,3 +36,29 @@ def runs(*columns: Array) -> Array:
     for column in columns:
         edge[1:size] |= column[1:] != column[:-1]
     return np.flatnonzero(edge)
+
+
+def in_order(table: pa.Table, within_hour: str = "order") -> pa.Table:
+    """Sorted by hour and then by a column, in one chunk."""
+    order = np.lexsort((table[within_hour].to_numpy(), table["hour"].to_numpy()))
+    return table.combine_chunks() if (np.diff(order) == 1).all() else table.take(order).combine_chunks()
+
+
+def matrix(column: pa.ChunkedArray) -> Array:
+    """A column of fixed-size lists as a two-dimensional array."""
+    return np.array(column.combine_chunks().flatten()).reshape(len(column), column.type.list_size)
+
+
+def vectors(rows: Array) -> pa.Array:
+    """The inverse of `matrix`."""
+    return pa.FixedSizeListArray.from_arrays(rows.ravel(), rows.shape[1])
+
+
+class Stateless:
+    """A base for stages that need whole hours but remember nothing."""
+
+    def save(self) -> Arrays:
+        return {}
+
+    def load(self, arrays: Arrays) -> None:
+        pass

@@ -14,7 +14,7 @@ from groundswell.models.text.marks import find_marks
 from groundswell.models.text.traits import count_traits, fill_social_marks
 from groundswell.models.text.words import Words, hash_strings, split_words
 
-HASHTAG_WEIGHT = 2.0
+HASHTAG_WEIGHT = 1.25
 TAG_PART_WEIGHT = 1.0
 MENTION_WEIGHT = 0.5
 COMMON_WORD_WEIGHT = 0.5

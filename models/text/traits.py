@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from groundswell.formats.arrays import Array
+from groundswell.models.stage import vectors
 from groundswell.models.text import vocabulary
 from groundswell.models.text.words import EMOJI, LINK, Words
 
@@ -65,5 +66,4 @@ def count_traits(posts: pa.Table, words: Words, is_tag: Array, language: str) ->
         "shouted": matching(r"^\p{Lu}{3}") / np.maximum(length, 1),
         "grammar": count(pc.is_in(plain, vocabulary.stop_words(language))) / np.maximum(length, 1),
     }
-    matrix = np.stack([np.asarray(traits[name], np.float32) for name in TRAITS], axis=1)
-    return pa.FixedSizeListArray.from_arrays(matrix.ravel(), len(TRAITS))
+    return vectors(np.stack([np.asarray(traits[name], np.float32) for name in TRAITS], axis=1))

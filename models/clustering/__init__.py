@@ -1,0 +1,1 @@
+"""Posts become fragments on each shard; fragments become clusters in each language."""

@@ -1,0 +1,174 @@
+"""From the fields of any format to posts, with every record accounted for."""
+
+import os.path
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from groundswell.formats.errors import GroundswellError
+from groundswell.formats.reading import values
+from groundswell.formats.reading.columns import NO_TIME
+from groundswell.formats.reading.layout import KEPT, Columns, Note, NotPosts, Parsed, Rows, Skip
+from groundswell.formats.reading.options import MAX_TEXT_BYTES, ReadOptions
+from groundswell.formats.reading.times import Times, date_order, read_times, snowflake_times
+
+Normalised: TypeAlias = pa.Table | Skip | Note
+
+
+def normalise(
+    parsed: Iterable[Parsed], source: str, folder: str, options: ReadOptions
+) -> Iterator[Normalised]:
+    """Turns one file's rows into posts. Relative image paths start from `folder`."""
+    day_first = options.day_first
+    orders: dict[bool, str] = {}
+    waiting: list[Rows] = []  # until a date shows whether the day or the month comes first
+    example = None
+    for item in parsed:
+        if not isinstance(item, Rows):
+            yield item
+            continue
+        waiting.append(item)
+        if options.day_first is None:
+            order = date_order(item.columns.get("created_at"))
+            orders |= {
+                first: date for first, date in [(True, order.day_first), (False, order.month_first)] if date
+            }
+            if len(orders) == 2:
+                raise _ask_for_order(source, f"it has both {orders[True]!r} and {orders[False]!r}")
+            day_first = next(iter(orders), None)
+            example = example or order.ambiguous
+        if day_first is not None or example is None:
+            while waiting:
+                yield from _posts(waiting.pop(0), source, folder, options, day_first)
+    if waiting:
+        raise _ask_for_order(source, f"{example!r} and all its other dates can be read both ways")
+
+
+def _ask_for_order(source: str, why: str) -> GroundswellError:
+    return GroundswellError(
+        f"{source}: cannot tell whether the day or the month comes first: {why}."
+        " Give --day-first or --month-first"
+    )
+
+
+def _posts(
+    rows: Rows, source: str, folder: str, options: ReadOptions, day_first: bool | None
+) -> Iterator[Normalised]:
+    found, count = rows.columns, len(rows.position)
+    nothing = pa.nulls(count, pa.string())
+
+    def field(name: str) -> pa.Array:
+        return found.get(name, nothing)
+
+    text = values.plain_text(_whole_text(found), rows.layout.escaped)
+    author = values.whole_numbers(field("author"))
+    ids = values.whole_numbers(field("id"))
+    rounded = values.rounded_ids(ids, text)
+    if rounded.true_count:
+        ids = pc.if_else(rounded, None, ids)
+        yield Note(
+            "Some ids had lost digits, as in 1.29403E+18. Those posts have ids made from their content."
+        )
+
+    times = _stated_times(found, count, options, day_first)
+    instants = times.instants
+    if rows.layout.snowflakes and instants.null_count:
+        instants = pc.coalesce(instants, snowflake_times(ids))
+        if instants.null_count < times.instants.null_count:
+            yield Note("Some posts state no time. It was taken from their Twitter ids.")
+        elif options.need_time and "created_at" not in found:
+            raise NotPosts(f"{NO_TIME}, and the ids are not Twitter's, which would hold it")
+
+    posts = {
+        "id": values.rewrite(
+            ids,
+            absent := ids.is_null(),
+            lambda _: values.content_ids(*(column.filter(absent) for column in (instants, author, text))),
+        ),
+        "created_at": instants,
+        "author": author,
+        "text": text.fill_null(""),
+        "language": values.languages(field("language")),
+        "is_repost": _mark(field("is_repost"), found.get("repost_of")),
+        "is_reply": _mark(field("is_reply"), found.get("reply_to")),
+        "has_mention": _mark(nothing, found.get("mention")),
+        "is_sensitive": values.flags(field("is_sensitive")),
+        "url": values.trimmed(field("url")),
+        "image": _images(field("image"), folder),
+        "source": pa.repeat(pa.scalar(source), count),
+        "position": rows.position,
+        **{name: _kept(field(KEPT + name)) for name in options.kept_names},
+    }
+    size = pc.binary_length(text)
+    empty = size.is_null() if rows.layout.native else pc.equal(size.fill_null(0), 0)
+    faults = [
+        ("filtered", "the post is not public", _hidden(field("visibility"), options)),
+        ("rejected", "the text is missing", pc.and_(empty, posts["image"].is_null())),
+        (
+            "rejected",
+            f"the text is longer than {MAX_TEXT_BYTES // 1024} KiB",
+            pc.greater(size, MAX_TEXT_BYTES),
+        ),
+        ("rejected", None, pc.and_(instants.is_null(), options.need_time)),
+    ]
+    usable = np.ones(count, bool)
+    for outcome, reason, fault in faults:
+        for index in np.flatnonzero(usable & fault.fill_null(False).to_numpy(zero_copy_only=False)).tolist():
+            usable[index] = False
+            why = reason or times.reasons[index].as_py()
+            yield Skip(outcome, why, rows.position[index].as_py(), rows.record(index))
+    table = pa.table(posts, schema=options.schema)
+    yield table if usable.all() else table.filter(usable)
+
+
+def _whole_text(found: Columns) -> pa.Array:
+    """A retweet's own text is cut to length, so it is spelled again from the original."""
+    text = values.as_strings(found["text"])
+    if "original_text" not in found:
+        return text
+    lead = pc.struct_field(pc.extract_regex(text, r"^RT @(?P<name>\w+):"), "name")
+    name = pc.coalesce(values.trimmed(found.get("original_author", lead)), lead)
+    original = values.trimmed(found["original_text"])
+    return pc.coalesce(pc.binary_join_element_wise("RT @", name, ": ", original, ""), text)
+
+
+def _stated_times(found: Columns, count: int, options: ReadOptions, day_first: bool | None) -> Times:
+    stated = found.get("created_at", pa.nulls(count, pa.string()))
+    if "clock" in found:
+        # A date that passed through pandas or a spreadsheet has gained a midnight.
+        date = pc.replace_substring_regex(values.trimmed(stated), r"[T ]0?0:00(:00(\.0+)?)?$", "")
+        clock = values.trimmed(found["clock"])
+        joined = pc.binary_join_element_wise(date, clock, " ")
+        whole_clock = pc.match_substring_regex(clock, r"^\d{9}|\d[-/]\d+[-/]\d")
+        stated = pc.if_else(pc.match_substring(date, ":"), date, pc.if_else(whole_clock, clock, joined))
+    return read_times(stated, options.timezone, day_first)
+
+
+def _mark(flag: pa.Array, reference: pa.Array | None) -> pa.Array:
+    stated = values.flags(flag)
+    return stated if reference is None else pc.coalesce(stated, values.is_given(reference))
+
+
+def _hidden(visibility: pa.Array, options: ReadOptions) -> pa.Array:
+    return pc.and_(pc.not_equal(values.as_strings(visibility), "public"), not options.include_non_public)
+
+
+def _kept(column: pa.Array) -> pa.Array:
+    """CSV cannot tell an empty string from null, so no format does."""
+    strings = values.as_strings(column)
+    return pc.if_else(pc.equal(strings, ""), None, strings)
+
+
+def _images(column: pa.Array, folder: str) -> pa.Array:
+    """Absolute paths and URLs. A picture that is stored in the table becomes a data URL."""
+    if pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
+        pictures = column.to_pylist()
+        return pa.array([b"data:;base64," + b64encode(p) if p else None for p in pictures], pa.string())
+    images = values.trimmed(column)
+    relative = pc.invert(pc.match_substring_regex(images, r"^([/\\]|[A-Za-z][A-Za-z0-9+.-]*:)"))
+    start = os.path.join(folder, "")  # noqa: PTH118 (the folder may be a URL)
+    return values.rewrite(images, relative, lambda few: pc.binary_join_element_wise(start, few, ""))

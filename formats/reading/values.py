@@ -1,0 +1,152 @@
+"""Columns of any type as the strings, marks, ids and language codes of a post."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# How pandas, R, SQL dumps and spreadsheets spell a missing value.
+_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "None", "null", "NULL", "\\N"]
+_TRUE = ["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"]
+_FALSE = ["false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso", "onwaar"]
+_ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'", "&apos;": "'", "&amp;": "&"}  # &amp; last
+_RENAMED_LANGUAGES = {"in": "id", "iw": "he", "ji": "yi", "jw": "jv", "mo": "ro", "fil": "tl"}
+_NO_LANGUAGE = re.compile(r"und|unk|zxx|mul|mis|art|xx|un|q[a-t][a-z]")  # Twitter's qme, qht, ...
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def from_python(values: Sequence[Any]) -> pa.Array:
+    """An array of the values' common type, or of strings if they have none."""
+    try:
+        array = pa.array(values, from_pandas=True)
+        if not pa.types.is_nested(array.type):
+            return array
+    except (pa.ArrowException, UnicodeError, OverflowError, TypeError):
+        pass
+    return pa.array([_spell(value) for value in values], pa.string())
+
+
+def _spell(value: Any) -> str | None:
+    if value is None or (isinstance(value, float) and value != value):
+        return None
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, dict | list | bool):
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    return _SURROGATE.sub("\ufffd", str(value))
+
+
+def as_strings(values: pa.Array) -> pa.Array:
+    try:
+        return values.cast(pa.string())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        return pa.array([_spell(value) for value in values.to_pylist()], pa.string())
+
+
+def trimmed(values: pa.Array) -> pa.Array:
+    """Strings without padding, and null for any spelling of a missing value."""
+    strings = pc.utf8_trim_whitespace(as_strings(values))
+    short = pc.less_equal(pc.binary_length(strings), max(map(len, _MISSING)))
+    return rewrite(strings, short, lambda few: pc.if_else(pc.is_in(few, pa.array(_MISSING)), None, few))
+
+
+def rewrite(values: pa.Array, where: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """Applies a costly change to only the values that need it."""
+    where = where.fill_null(False)
+    return pc.replace_with_mask(values, where, change(values.filter(where))) if where.true_count else values
+
+
+def map_distinct(values: pa.Array, function: Callable[[str], Any], result: pa.DataType) -> pa.Array:
+    """Calls a Python function once for each distinct string."""
+    encoded = values.dictionary_encode()
+    return pa.array(map(function, encoded.dictionary.to_pylist()), result).take(encoded.indices)
+
+
+def plain_text(values: pa.Array, escaped: bool) -> pa.Array:
+    """Text without padding, with one kind of line end and, if it was escaped, without entities."""
+    replacements = {"\r\n": "\n", **(_ENTITIES if escaped else {})}
+
+    def replace(texts: pa.Array) -> pa.Array:
+        for old, new in replacements.items():
+            texts = pc.replace_substring(texts, old, new)
+        return texts
+
+    texts = pc.utf8_trim_whitespace(as_strings(values))
+    return rewrite(texts, _holds_byte(texts, b"&\r"), replace)
+
+
+def _holds_byte(texts: pa.Array, wanted: bytes) -> pa.Array:
+    """One pass over the array's buffer, several times as fast as a search in each string."""
+    _, offset_buffer, data_buffer = texts.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int32)[texts.offset :][: len(texts) + 1]
+    data = np.frombuffer(data_buffer or b"", np.uint8)[offsets[0] : offsets[-1]]
+    found = np.zeros(len(texts), bool)
+    for byte in wanted:
+        found[np.searchsorted(offsets, np.flatnonzero(data == byte) + offsets[0], "right") - 1] = True
+    return pa.array(found)
+
+
+def flags(values: pa.Array) -> pa.Array:
+    """True, false or, where the value is neither, null."""
+    if pa.types.is_boolean(values.type):
+        return values
+    spellings = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+    return map_distinct(trimmed(values), lambda word: spellings.get(word.lower()), pa.bool_())
+
+
+def is_given(values: pa.Array) -> pa.Array:
+    """Whether a reference to another post is filled in."""
+    nothing = pa.array([None, "0", "0.0", "-1", "[]", "{}", "false", "False", "FALSE"], pa.string())
+    return pc.invert(pc.is_in(trimmed(values), nothing))
+
+
+def languages(values: pa.Array) -> pa.Array:
+    return map_distinct(trimmed(values), _language, pa.string())
+
+
+def _language(tag: str) -> str | None:
+    match = re.fullmatch(r"([a-z]{2,3})(?:[-_].*)?", tag.lower())
+    if not match or _NO_LANGUAGE.fullmatch(match[1]):
+        return None
+    return _RENAMED_LANGUAGES.get(match[1], match[1])
+
+
+def whole_numbers(values: pa.Array) -> pa.Array:
+    """Names and ids as strings, without the ".0" that a pass through floating point leaves."""
+    if pa.types.is_floating(values.type):
+        exact = pc.and_(pc.less(pc.abs(values), 2.0**53), pc.equal(values, pc.floor(values)))
+        integers = pc.if_else(exact, values, None).cast(pa.int64())
+        values = pc.coalesce(as_strings(integers), as_strings(values))
+    strings = trimmed(values)
+    pointed = pc.ends_with(strings, ".0")
+    return rewrite(strings, pointed, lambda few: pc.replace_substring_regex(few, r"^(\d+)\.0$", r"\1"))
+
+
+def rounded_ids(ids: pa.Array, texts: pa.Array) -> pa.Array:
+    """Which ids have lost digits, so that different posts may share one."""
+    rounded = _holds_byte(ids, b"+.,")
+    if rounded.true_count:
+        rounded = pc.match_substring_regex(ids, r"^\d([.,]\d+[eE]\+?|[eE]\+)\d\d$").fill_null(False)
+    # 1.29403E+18 formatted as a number again looks like an id, until different texts share it.
+    padded = pc.ends_with(ids, "0000").fill_null(False)
+    if padded.true_count > 1:
+        suspects = pa.table({"id": ids, "text": texts}).filter(padded)
+        seen: dict[str, set[str]] = {}
+        for row in suspects.to_pylist():
+            seen.setdefault(row["id"], set()).add(row["text"])
+        shared = [name for name, its_texts in seen.items() if len(name) > 15 and len(its_texts) > 1]
+        rounded = pc.or_(rounded, pc.is_in(ids, pa.array(shared, pa.string())))
+    return rounded
+
+
+def content_ids(times: pa.Array, authors: pa.Array, texts: pa.Array) -> pa.Array:
+    """Ids that depend on nothing but the posts. Stored results rely on this staying as it is."""
+    parts = [as_strings(times.cast(pa.int64())), authors, texts]
+    contents = pc.binary_join_element_wise(*parts, "\x1f", null_handling="replace").cast(pa.binary())
+    digests = [hashlib.blake2b(content, digest_size=10).hexdigest() for content in contents.to_pylist()]
+    return pc.binary_join_element_wise("h", pa.array(digests, pa.string()), "")

@@ -33,7 +33,7 @@ def tabulate(items: Iterable[tuple[str, Normalised]]) -> Iterator[Named]:
             if item.outcome == "rejected":
                 rejected.append((source, item.position, item.reason, _printable(item.record)))
                 rejected_size += len(item.record)
-        else:
+        elif isinstance(item, pa.Table):
             posts.append(item)
             post_count += len(item)
         if post_count > 0.9 * BATCH_ROWS:

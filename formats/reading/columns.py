@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import pyarrow.compute as pc
 
 from groundswell.formats.export import unguarded
 from groundswell.formats.reading.layout import Columns, Layout, NotPosts
+from groundswell.formats.reading.markup import finish_status
 from groundswell.formats.reading.options import ReadOptions
 from groundswell.formats.reading.times import read_times
 from groundswell.formats.reading.values import as_strings, trimmed
@@ -80,10 +82,26 @@ _TOOLS = [
             "twint", {"offset": ["timezone"], "conversation": ["conversation_id"]}, TWEET_URL, _finish_twint
         ),
     ),
+    (
+        "content visibility sensitive spoiler_text",
+        Layout(
+            "Mastodon statuses as a table",
+            {
+                "text": ["reblog.content", "content"],
+                "repost_of": ["reblog.id"],
+                "visibility": ["visibility"],
+                "is_sensitive": ["sensitive"],
+                "warning": ["spoiler_text"],
+            },
+            finish=finish_status,
+            escaped=False,
+        ),
+    ),
     ("cluster_id_then position", Layout("Groundswell posts", {}, finish=_finish_export, escaped=False)),
 ]
 
 
+@lru_cache(4096)
 def name_key(name: str) -> str:
     """What is left of a column's name when the ways to type it are set aside."""
     return re.sub(r"[\W_]+", "", name.casefold())
@@ -97,6 +115,17 @@ def header_fit(names: Sequence[str], options: ReadOptions) -> int:
     keys = {name_key(name) for name in names if len(name) < 100}
     wanted = _USUAL_KEYS | {field: {name_key(name)} for field, name in options.columns.items()}
     return sum(not keys.isdisjoint(usual) for usual in wanted.values())
+
+
+def is_row(names: Sequence[str], options: ReadOptions) -> bool:
+    """Whether an object with these keys is a post itself, rather than a notice or an envelope."""
+    if "text" in names:
+        return True
+    keys = set(map(name_key, names))
+    has_text = (
+        not keys.isdisjoint(_USUAL_KEYS["text"]) or name_key(options.columns.get("text", "text")) in keys
+    )
+    return has_text and header_fit(names, options) > 1
 
 
 def table_layout(kind: str, names: Sequence[str], options: ReadOptions) -> Layout:

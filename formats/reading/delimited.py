@@ -73,10 +73,12 @@ def delimited_blocks(
     if b"\n" not in stream.head and b"\r" in stream.head:  # Excel's "Macintosh" CSV
         classic = stream
         stream = Stream(lambda size: classic.read(size).replace(b"\r", b"\n"))
-    rest = b""
+    rest = cut = b""
     for block in itertools.chain(line_blocks(stream, MAX_ROW_BYTES), [None]):
-        more = isinstance(block, bytes)
-        data = rest + block if isinstance(block, bytes) else rest
+        lines = block if isinstance(block, list) else []
+        if lines and stream.damage and not lines[-1].endswith(b"\n"):
+            cut = lines.pop()  # its last cell may look whole
+        data, more = b"".join([rest, *lines]), bool(lines)
         while line <= header.line and data:
             data, line = data.partition(b"\n")[2], line + 1
         mended, rest, faults = _mend(data, header, line, more)
@@ -87,6 +89,8 @@ def delimited_blocks(
         if isinstance(block, LongLine):
             yield Skip("rejected", f"the row is longer than {MAX_ROW_BYTES // MIB} MiB", line, block.start)
             line += 1
+    if cut:
+        yield Skip("rejected", CUT, line, cut)
 
 
 def _mend(data: bytes, header: Header, line: int, more: bool) -> tuple[bytes, bytes, list[Skip]]:

@@ -78,12 +78,23 @@ def open_file(path: str) -> IO[bytes]:
 
 
 def _walk(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.is_file())
+    """Every file below a folder, except the results of an earlier run."""
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    found = []
+    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+        if "summary.json" in names and b'"groundswell"' in Path(parent, "summary.json").read_bytes():
+            folders.clear()
+        else:
+            found += [Path(parent, name) for name in names]
+    return sorted(path for path in found if path.is_file())
 
 
 def _local(path: Path, found: bool = False) -> File:
     source = os.fsencode(path).decode(errors="replace")
-    return File(source, str(path.resolve()), path.stat().st_size, found)
+    return File(source, str(path.absolute()), path.stat().st_size, found)
 
 
 def _choose(folder: str, inside: Sequence[File]) -> tuple[list[File], list[str]]:

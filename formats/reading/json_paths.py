@@ -1,7 +1,16 @@
-"""Dotted paths into JSON records. A path through a list takes the list's first item."""
+"""Dotted paths into JSON records. A path through a list takes the list's first item.
 
+Skipping the parts of a tweet that no path names is several times as fast as building them. So records
+are decoded into a shape made from the paths: dicts where code has to handle them, else faster structs.
+"""
+
+import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import cache
+from itertools import repeat
+from operator import attrgetter
+from types import GenericAlias, NoneType
 from typing import Any, TypedDict
 
 import msgspec
@@ -13,7 +22,7 @@ Record = dict[str, Any]
 
 
 def lookup(value: Any, path: str) -> Any:
-    for key in path.split("."):
+    for key in _keys(path):
         if type(value) is list and value:
             value = value[0]
         if type(value) is not dict:
@@ -22,40 +31,86 @@ def lookup(value: Any, path: str) -> Any:
     return value
 
 
-def column_reader(records: Sequence[Record], whole: Iterable[str] = ()) -> Callable[[str], pa.Array]:
-    """A function from a path to its values. Lists at the paths in `whole` keep all their items."""
-    whole = set(whole)
+@cache
+def _keys(path: str) -> list[str]:
+    return path.split(".")
 
-    @cache
-    def values(path: str) -> list[Any]:
+
+class Paths:
+    """The values at any path in a batch of dicts or structs."""
+
+    def __init__(self, records: Sequence[Any], dotted_keys: bool = False) -> None:
+        self._dotted_keys = dotted_keys
+        self._firsts: dict[str, tuple[Sequence[Any], set[type]]] = {
+            "": (records, set(map(type, records[:1])))
+        }
+
+    def values(self, path: str) -> Sequence[Any]:
+        records, kinds = self._firsts[""]
+        if dict not in kinds:
+            with suppress(AttributeError):  # from a null or a list on the way
+                return list(map(_getter(path), records))
         parent, _, key = path.rpartition(".")
-        if not parent or any(path in record for record in records):
-            return [record.get(path) for record in records]
-        return [item.get(key) if type(item) is dict else None for item in firsts(parent)]
+        if parent and self._dotted_keys and any(path in record for record in records):
+            parent, key = "", path
+        items, kinds = self._first_items(parent)
+        if kinds == {dict}:
+            return list(map(dict.get, items, repeat(key)))
+        if dict in kinds:
+            return [item.get(key) if type(item) is dict else None for item in items]
+        if kinds == {NoneType}:
+            return items
+        return list(map(getattr, items, repeat(_attribute(key)), repeat(None)))
 
-    @cache
-    def firsts(path: str) -> list[Any]:
-        found = values(path)
-        if list not in set(map(type, found)):
-            return found
-        return [(item[0] if item else None) if type(item) is list else item for item in found]
+    def column(self, path: str, whole: bool = False) -> pa.Array:
+        """A list at the path gives its first item, unless it is wanted `whole`."""
+        values = self.values(path)
+        if values[0] is None and values.count(None) == len(values):
+            return pa.nulls(len(values), pa.string())
+        try:
+            return pa.array(values, pa.string())
+        except (pa.ArrowException, UnicodeError):
+            return from_python(values if whole else _first_items(values)[0])
 
-    return lambda path: from_python(values(path) if path in whole else firsts(path))
+    def _first_items(self, path: str) -> tuple[Sequence[Any], set[type]]:
+        if path not in self._firsts:
+            self._firsts[path] = _first_items(self.values(path))
+        return self._firsts[path]
+
+
+def _first_items(values: Sequence[Any]) -> tuple[Sequence[Any], set[type]]:
+    """The values with each list replaced by its first item, and their types."""
+    kinds = set(map(type, values))
+    if list not in kinds:
+        return values, kinds
+    values = [(value[0] if value else None) if type(value) is list else value for value in values]
+    return values, set(map(type, values))
 
 
 @cache
-def decoder_for(paths: frozenset[str]) -> Callable[[bytes], Any]:
-    """Decodes only these paths. Skipping the rest of a tweet is several times as fast as building it."""
-    return msgspec.json.Decoder(_shape(paths)).decode
+def decoder_for(paths: frozenset[str], structs: bool) -> "msgspec.json.Decoder[Any]":
+    return msgspec.json.Decoder(_shape(paths, structs))
 
 
-def _shape(paths: Iterable[str]) -> Any:
+def _shape(paths: Iterable[str], structs: bool) -> Any:
     below: dict[str, list[str]] = {}
-    for path in paths:
+    for path in sorted(paths):
         key, _, rest = path.partition(".")
         below.setdefault(key, []).append(rest)
-    fields = {}
-    for key, rests in sorted(below.items()):
-        inner: Any = None if "" in rests else _shape(rests)
-        fields[key] = inner | list[inner] | None if inner else Any
-    return TypedDict("Shape", fields, total=False)  # type: ignore[operator]
+    inner = {key: _shape(rests, structs) for key, rests in below.items() if "" not in rests}
+    kinds = dict.fromkeys(below, Any) | {key: s | GenericAlias(list, s) | None for key, s in inner.items()}
+    if not structs:
+        return TypedDict("Shape", kinds, total=False)  # type: ignore[operator]
+    # An absent object is an empty struct, so that a whole path can be followed in one call.
+    fields = [(_attribute(key), kind, inner[key]() if key in inner else None) for key, kind in kinds.items()]
+    names = {_attribute(key): key for key in kinds}
+    return msgspec.defstruct("Shape", fields, rename=names, frozen=True, gc=False, omit_defaults=True)
+
+
+@cache
+def _getter(path: str) -> Callable[[Any], Any]:
+    return attrgetter(".".join(map(_attribute, _keys(path))))
+
+
+def _attribute(key: str) -> str:
+    return sys.intern(f"key_{key.encode().hex()}")  # a key need not be a Python name

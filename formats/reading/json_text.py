@@ -1,7 +1,6 @@
 """Cutting JSON text into records: lines, arrays, indented objects and an account's export."""
 
 import codecs
-import io
 import json
 import re
 from collections.abc import Iterator
@@ -11,11 +10,11 @@ import msgspec
 import numpy as np
 
 from groundswell.formats.reading.layout import CUT, NOT_UTF8, NotPosts, Skip
-from groundswell.formats.reading.options import BLOCK_BYTES, MAX_JSON_BYTES, MIB
-from groundswell.formats.reading.streams import LongLine, Stream, line_blocks
+from groundswell.formats.reading.options import MAX_JSON_BYTES, MIB
+from groundswell.formats.reading.streams import LongLine, Stream, chunks, line_blocks
 
 _TOO_LONG = f"the record is longer than {MAX_JSON_BYTES // MIB} MiB"
-_TOO_DEEP = "the record is nested too deeply"
+TOO_DEEP = "the record is nested too deeply"
 _BETWEEN_RECORDS = b"[]},; \t\r\n"
 # What precedes the posts in an X archive's tweets.js and in Mastodon's outbox.json.
 _PREAMBLE = re.compile(rb'\s*(?:window\.YTD\.[\w.]+\s*=|\{\s*"@context"(?s:.{0,20000}?)"orderedItems"\s*:)')
@@ -46,14 +45,13 @@ def records(stream: Stream) -> Iterator[Records | Skip]:
 
 
 def line_records(stream: Stream, line: int) -> Iterator[Records | Skip]:
-    for block in line_blocks(stream, MAX_JSON_BYTES):
+    for block in line_blocks(stream, MAX_JSON_BYTES, MIB):  # small enough for the processor's cache
         if isinstance(block, LongLine):
             yield Skip("rejected", _TOO_LONG, line, block.start)
             line += 1
         else:
-            lines = io.BytesIO(block).readlines()
-            yield line, lines
-            line += len(lines)
+            yield line, block
+            line += len(block)
 
 
 def _document_records(stream: Stream) -> Iterator[Records | Skip]:
@@ -62,7 +60,7 @@ def _document_records(stream: Stream) -> Iterator[Records | Skip]:
     preamble = _PREAMBLE.match(stream.head, marked)
     stream.read(preamble.end() if preamble else marked)
     rest, number = b"", 1
-    while chunk := stream.read(BLOCK_BYTES):
+    for chunk in chunks(stream):
         records, rest = _split_objects(rest + chunk)
         yield number, records
         number += len(records)
@@ -99,7 +97,7 @@ def decode(record: bytes) -> list[Any]:
         except (msgspec.DecodeError, UnicodeError):
             return _decode_leniently(record)
     except RecursionError:
-        raise ValueError(_TOO_DEEP) from None
+        raise ValueError(TOO_DEEP) from None
 
 
 def _decode_leniently(record: bytes) -> list[Any]:

@@ -1,7 +1,7 @@
 """A format's mapping onto the post schema, and what a parser hands on."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -60,7 +60,7 @@ class Layout:
 
     def extract(self, column: Callable[[str], pa.Array]) -> Columns:
         """Each field's values, given a way to fetch a column."""
-        found = {name: _first_given([column(path) for path in paths]) for name, paths in self.fields.items()}
+        found = {name: _first_given(map(column, paths)) for name, paths in self.fields.items()}
         for name, template in self.derived.items():
             parts = re.split(r"[{}]", template)
             parts[1::2] = [as_strings(found[part]) for part in parts[1::2]]
@@ -68,12 +68,22 @@ class Layout:
         return found | self.finish(found) if self.finish else found
 
 
-def _first_given(choices: list[pa.Array]) -> pa.Array:
-    given = [values for values in choices if values.null_count < len(values)] or choices[:1]
-    if len(given) == 1:
-        return given[0]
-    *better, last = map(as_strings, given)
-    return pc.coalesce(*(pc.if_else(pc.equal(values, ""), None, values) for values in better), last)
+def _first_given(choices: Iterator[pa.Array]) -> pa.Array:
+    """Each record's first value that is neither null nor empty. Later choices are fetched only if needed."""
+    best = next(choices)
+    while best.null_count or (
+        best.type in (pa.string(), pa.large_string()) and pc.min(pc.binary_length(best)).as_py() == 0
+    ):
+        choice = next(choices, None)
+        if choice is None:
+            break
+        if best.null_count == len(best):
+            best = choice
+        elif choice.null_count < len(choice):
+            best, choice = as_strings(best), as_strings(choice)
+            wanting = pc.and_(pc.equal(pc.binary_length(best), 0).fill_null(True), choice.is_valid())
+            best = pc.if_else(wanting, choice, best) if wanting.true_count else best
+    return best
 
 
 @dataclass(frozen=True)

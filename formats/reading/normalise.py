@@ -11,12 +11,11 @@ import pyarrow.compute as pc
 
 from groundswell.formats.errors import GroundswellError
 from groundswell.formats.reading import values
-from groundswell.formats.reading.columns import NO_TIME
-from groundswell.formats.reading.layout import KEPT, Columns, Note, NotPosts, Parsed, Rows, Skip
+from groundswell.formats.reading.layout import KEPT, Columns, Layout, Note, Parsed, Rows, Skip
 from groundswell.formats.reading.options import MAX_TEXT_BYTES, ReadOptions
 from groundswell.formats.reading.times import Times, date_order, read_times, snowflake_times
 
-Normalised: TypeAlias = pa.Table | Skip | Note
+Normalised: TypeAlias = pa.Table | Skip | Note | Layout
 
 
 def normalise(
@@ -31,6 +30,7 @@ def normalise(
         if not isinstance(item, Rows):
             yield item
             continue
+        yield item.layout
         waiting.append(item)
         if options.day_first is None:
             order = date_order(item.columns.get("created_at"))
@@ -64,7 +64,8 @@ def _posts(
     def field(name: str) -> pa.Array:
         return found.get(name, nothing)
 
-    text = values.plain_text(_whole_text(found), rows.layout.escaped)
+    original = _original(found, nothing)
+    text = values.plain_text(pc.coalesce(original, values.as_strings(found["text"])), rows.layout.escaped)
     author = values.whole_numbers(field("author"))
     ids = values.whole_numbers(field("id"))
     rounded = values.rounded_ids(ids, text)
@@ -80,8 +81,11 @@ def _posts(
         instants = pc.coalesce(instants, snowflake_times(ids))
         if instants.null_count < times.instants.null_count:
             yield Note("Some posts state no time. It was taken from their Twitter ids.")
-        elif options.need_time and "created_at" not in found:
-            raise NotPosts(f"{NO_TIME}, and the ids are not Twitter's, which would hold it")
+    if (
+        count > 20
+        and pc.all(pc.equal(pc.floor_temporal(instants[:1000], unit="day"), instants[:1000])).as_py()
+    ):
+        yield Note("Some files give dates but no time of day. Their posts all count as made at midnight.")
 
     posts = {
         "id": values.rewrite(
@@ -93,7 +97,7 @@ def _posts(
         "author": author,
         "text": text.fill_null(""),
         "language": values.languages(field("language")),
-        "is_repost": _mark(field("is_repost"), found.get("repost_of")),
+        "is_repost": pc.if_else(original.is_valid(), True, _mark(field("is_repost"), found.get("repost_of"))),
         "is_reply": _mark(field("is_reply"), found.get("reply_to")),
         "has_mention": _mark(nothing, found.get("mention")),
         "is_sensitive": values.flags(field("is_sensitive")),
@@ -125,27 +129,39 @@ def _posts(
     yield table if usable.all() else table.filter(usable)
 
 
-def _whole_text(found: Columns) -> pa.Array:
-    """A retweet's own text is cut to length, so it is spelled again from the original."""
-    text = values.as_strings(found["text"])
-    if "original_text" not in found:
-        return text
-    lead = pc.struct_field(pc.extract_regex(text, r"^RT @(?P<name>\w+):"), "name")
-    name = pc.coalesce(values.trimmed(found.get("original_author", lead)), lead)
-    original = values.trimmed(found["original_text"])
-    return pc.coalesce(pc.binary_join_element_wise("RT @", name, ": ", original, ""), text)
+def _original(found: Columns, nothing: pa.Array) -> pa.Array:
+    """A retweet spelled again from its original, since its own text is cut to length."""
+    original = values.as_strings(found.get("original_text", nothing))
+    if original.null_count == len(original):
+        return original
+    name = values.trimmed(found.get("original_author", nothing))
+    unnamed = pc.and_(name.is_null(), original.is_valid())
+    if unnamed.true_count:
+        lead = pc.extract_regex(values.as_strings(found["text"]), r"^RT @(?P<name>\w+):")
+        name = pc.coalesce(name, pc.struct_field(lead, "name"))
+    return pc.if_else(
+        pc.equal(original, ""), None, pc.binary_join_element_wise("RT @", name, ": ", original, "")
+    )
 
 
 def _stated_times(found: Columns, count: int, options: ReadOptions, day_first: bool | None) -> Times:
     stated = found.get("created_at", pa.nulls(count, pa.string()))
     if "clock" in found:
-        # A date that passed through pandas or a spreadsheet has gained a midnight.
-        date = pc.replace_substring_regex(values.trimmed(stated), r"[T ]0?0:00(:00(\.0+)?)?$", "")
-        clock = values.trimmed(found["clock"])
-        joined = pc.binary_join_element_wise(date, clock, " ")
-        whole_clock = pc.match_substring_regex(clock, r"^\d{9}|\d[-/]\d+[-/]\d")
-        stated = pc.if_else(pc.match_substring(date, ":"), date, pc.if_else(whole_clock, clock, joined))
+        stated = _with_clock(values.trimmed(stated), values.trimmed(found["clock"]))
     return read_times(stated, options.timezone, day_first)
+
+
+def _with_clock(stated: pa.Array, clock: pa.Array) -> pa.Array:
+    """Completes a `date` column from a `time` column, unless either holds a whole time already."""
+    # A date that passed through pandas or a spreadsheet has gained a midnight.
+    date = pc.replace_substring_regex(stated, r"[T ]0?0:00(:00(\.0+)?)?$", "")
+    cases = pc.make_struct(
+        pc.match_substring_regex(date, r":|^\d{9}"),
+        pc.match_substring_regex(clock, r"^\d\d?:\d\d"),
+        pc.match_substring_regex(clock, r":|^\d{9}"),
+        pc.match_substring(stated, ":"),
+    )
+    return pc.case_when(cases, stated, pc.binary_join_element_wise(date, clock, " "), clock, stated)
 
 
 def _mark(flag: pa.Array, reference: pa.Array | None) -> pa.Array:

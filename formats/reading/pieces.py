@@ -9,16 +9,18 @@ from typing import IO
 import pyarrow as pa
 
 from groundswell.formats.errors import GroundswellError
-from groundswell.formats.reading import arrow_tables, json_text, streams
+from groundswell.formats.reading import archives, arrow_tables, json_text, streams
 from groundswell.formats.reading.accounts import Named, tabulate
+from groundswell.formats.reading.archives import Damage, Member, PassedOver
 from groundswell.formats.reading.delimited import parse_delimited
 from groundswell.formats.reading.files import STANDARD_INPUT, open_file
 from groundswell.formats.reading.header import Header
-from groundswell.formats.reading.json_records import parse_json, parse_records
+from groundswell.formats.reading.json_records import parse_json, sorted_rows
+from groundswell.formats.reading.json_sorter import Sorter
 from groundswell.formats.reading.layout import Layout, Note, NotPosts, Parsed, Skip
 from groundswell.formats.reading.normalise import Normalised, normalise
 from groundswell.formats.reading.options import HEAD_BYTES, ReadOptions
-from groundswell.formats.reading.streams import Budget, Damage, Member, PassedOver, Stream
+from groundswell.formats.reading.streams import Budget, Stream
 
 
 @dataclass(frozen=True)
@@ -57,16 +59,19 @@ def read(piece: Piece, options: ReadOptions) -> Iterator[Named]:
 
     Counts cover the outcomes notices, filtered and rejected.
     """
-    return tabulate(_normalised(piece, options))
+    return tabulate(normalised(piece, options))
 
 
 def read_records(records: Sequence[bytes], source: str, options: ReadOptions) -> Iterator[Named]:
     """Like `read`, for JSON messages of any known format, as a stream delivers them."""
-    items = normalise(parse_records(records, options, 1), source, "", options)
+    sorter = Sorter(options)
+    sorter.add(records, 1)
+    items = normalise(sorted_rows(sorter, options), source, "", options)
     return tabulate((source, item) for item in items)
 
 
-def _normalised(piece: Piece, options: ReadOptions) -> Iterator[tuple[str, Normalised]]:
+def normalised(piece: Piece, options: ReadOptions) -> Iterator[tuple[str, Normalised]]:
+    """Everything that a piece holds, each with the name of its file."""
     if piece.day_first is not None:
         options = replace(options, day_first=piece.day_first)
     yield from ((piece.source, Note(note)) for note in piece.notes)
@@ -131,13 +136,13 @@ def _damage(damage: Damage) -> list[Parsed]:
     ]
 
 
-def _unpack(piece: Piece, file: IO[bytes]) -> Iterable[streams.Unpacked]:
+def _unpack(piece: Piece, file: IO[bytes]) -> Iterable[archives.Unpacked]:
     budget = Budget(piece.source, piece.size)
     if piece.kind == "zip":
-        return streams.zip_members(piece.source, file, slice(piece.start, piece.stop), budget, depth=1)
+        return archives.zip_members(piece.source, file, slice(piece.start, piece.stop), budget, depth=1)
     file.seek(piece.start)
     whole = Member(piece.source, Stream(file.read, None if piece.stop is None else piece.stop - piece.start))
-    return streams.unpack(whole, budget) if piece.kind == "bytes" else [whole]
+    return archives.unpack(whole, budget) if piece.kind == "bytes" else [whole]
 
 
 def _parse_plain(stream: Stream, piece: Piece, options: ReadOptions) -> Iterator[Parsed]:

@@ -10,24 +10,23 @@ from typing import IO, Any
 import numpy as np
 
 from groundswell.formats.errors import GroundswellError
-from groundswell.formats.reading import arrow_tables, json_text, streams
-from groundswell.formats.reading.columns import table_layout
+from groundswell.formats.reading import archives, arrow_tables, json_text, streams
+from groundswell.formats.reading.columns import NO_TIME, table_layout
 from groundswell.formats.reading.delimited import posts_header, well_formed_rows
 from groundswell.formats.reading.files import File, find_files, open_file
 from groundswell.formats.reading.header import Header
 from groundswell.formats.reading.layout import NotPosts, Rows
-from groundswell.formats.reading.normalise import normalise
 from groundswell.formats.reading.options import (
     BATCH_ROWS,
-    BLOCK_BYTES,
     HEAD_BYTES,
     MAX_TEXT_BYTES,
     ReadOptions,
 )
 from groundswell.formats.reading.pieces import Piece, parse, passed_over
-from groundswell.formats.reading.times import DateOrder, date_order
+from groundswell.formats.reading.times import DateOrder, date_order, snowflake_times
+from groundswell.formats.reading.values import whole_numbers
 
-_CHECKED_FILES = 20  # a fault in a later file shows when it is read
+_CHECKED_PIECES = 100  # a fault in a later file shows when it is read
 
 
 def plan(inputs: Any, options: ReadOptions) -> list[Piece]:
@@ -40,7 +39,6 @@ def plan(inputs: Any, options: ReadOptions) -> list[Piece]:
     """
     single = isinstance(inputs, str | os.PathLike | Piece) or _is_table(inputs)
     pieces: list[Piece] = []
-    seen: set[str] = set()
     for given in [inputs] if single else inputs:
         if isinstance(given, Piece):
             pieces.append(given)
@@ -49,9 +47,7 @@ def plan(inputs: Any, options: ReadOptions) -> list[Piece]:
         elif isinstance(given, str | os.PathLike):
             files, others = find_files(os.fspath(given))
             for file in files:
-                if file.path not in seen:
-                    seen.add(file.path)
-                    pieces += _plan_file(file, options, check=len(seen) <= _CHECKED_FILES)
+                pieces += _plan_file(file, options, check=len(pieces) < _CHECKED_PIECES)
             if others:
                 pieces[-1] = replace(pieces[-1], notes=(*pieces[-1].notes, passed_over(others)))
         else:
@@ -98,8 +94,10 @@ def _checked(pieces: list[Piece], options: ReadOptions) -> list[Piece]:
     first = next(batches, None)
     if first is None:
         return pieces
-    if "created_at" not in first.columns:
-        list(normalise([first], pieces[0].source, "", options))
+    if options.need_time and "created_at" not in first.columns:
+        ids = first.columns["id"]
+        if snowflake_times(whole_numbers(ids)).null_count == len(ids) > 0:
+            raise NotPosts(f"{NO_TIME}, and the ids are not exact Twitter ids, which would hold it")
     order = date_order(first.columns.get("created_at"))
     if options.day_first is not None or order == DateOrder() or len(pieces) == 1:
         return pieces
@@ -125,7 +123,8 @@ def _divide(whole: Piece, file: IO[bytes], options: ReadOptions) -> Iterator[Pie
     if kind == "parquet":
         yield from _divide_parquet(whole, file, options)
     elif kind == "zip":
-        sizes = [entry.compress_size for entry in streams.open_zip(file).infolist()]
+        index = archives.zip_index(file)
+        sizes = [entry.compress_size for entry in index.infolist()] if index else []
         for start, stop in _runs(sizes, options.piece_bytes // 4):
             yield replace(whole, kind="zip", start=start, stop=stop, size=sum(sizes[start:stop]))
     elif whole.size <= options.piece_bytes:
@@ -184,7 +183,7 @@ def _divide_text(whole: Piece, file: IO[bytes], options: ReadOptions) -> Iterato
         yield replace(whole, start=start, stop=stop, size=stop - start, first_position=line)
         file.seek(start)
         while start < stop < whole.size:
-            block = file.read(min(BLOCK_BYTES, stop - start))
+            block = file.read(min(HEAD_BYTES, stop - start))
             line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
             start = start + len(block) if block else stop
         start = stop

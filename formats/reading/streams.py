@@ -1,4 +1,4 @@
-"""Compression and archives: from a stored file to the plain files in it, within the limits."""
+"""Streams of bytes that survive damage and stay within the limits."""
 
 import bz2
 import codecs
@@ -19,13 +19,10 @@ from typing import IO, Any
 import pyarrow as pa
 
 from groundswell.formats.errors import GroundswellError
-from groundswell.formats.reading.files import is_data
-from groundswell.formats.reading.layout import NotPosts
 from groundswell.formats.reading.options import (
     BLOCK_BYTES,
     FREE_EXPANSION_BYTES,
     HEAD_BYTES,
-    MAX_ARCHIVE_DEPTH,
     MAX_EXPANSION,
     MIB,
 )
@@ -37,7 +34,7 @@ else:
 
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError)
 _LONG_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}  # as in the Pushshift dumps
-_DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
+DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
     "gzip": lambda file: gzip.GzipFile(fileobj=file),
     "bz2": bz2.BZ2File,
     "xz": lzma.LZMAFile,
@@ -122,110 +119,6 @@ class Stream(io.RawIOBase):
         return chunk
 
 
-@dataclass(frozen=True)
-class Member:
-    """A plain file inside a stored one, or the stored one itself."""
-
-    source: str
-    stream: Stream
-    archived: bool = False
-
-
-@dataclass(frozen=True)
-class Damage:
-    source: str
-    cause: str
-
-
-@dataclass(frozen=True)
-class PassedOver:
-    source: str
-
-
-@dataclass(frozen=True)
-class LongLine:
-    start: bytes
-
-
-Unpacked = Member | Damage | PassedOver
-
-
-def unpack(member: Member, budget: Budget, depth: int = 0) -> Iterator[Unpacked]:
-    """Yields each plain file, which must be read before the next, and any damage after it."""
-    source, stream = member.source, member.stream
-    kind = kind_of(stream.head)
-    if kind in ("text", "parquet"):
-        yield member
-    elif depth == MAX_ARCHIVE_DEPTH:
-        raise GroundswellError(f"{source}: it is packed more than {depth} layers deep, which is the limit")
-    elif kind == "tar":
-        yield from _tar_members(source, stream, budget, depth + 1)
-    elif kind == "zip":
-        with seekable_copy(stream) as copy:
-            yield from zip_members(source, copy, slice(None), budget, depth + 1)
-    else:
-        # read1 hands over what precedes a damaged spot, which read would drop.
-        plain = Stream(_DECOMPRESSORS[kind](stream).read1, budget=budget)
-        yield from unpack(Member(source, plain, member.archived), budget, depth + 1)
-        if plain.damage:
-            return
-    if stream.damage:
-        yield Damage(source, stream.damage)
-
-
-def _tar_members(source: str, stream: Stream, budget: Budget, depth: int) -> Iterator[Unpacked]:
-    try:
-        with tarfile.open(fileobj=stream, mode="r|", errors="replace") as archive:
-            for entry in archive:
-                name = f"{source}/{entry.name.removeprefix('./')}"
-                if entry.isfile() and is_data(entry.name):
-                    # extractfile would drop the last part of a member that is cut short.
-                    content = Stream(archive.fileobj.read, entry.size)
-                    yield from unpack(Member(name, content, archived=True), budget, depth)
-                    if content.damage:
-                        return
-                elif entry.isfile():
-                    yield PassedOver(name)
-            stopped_at = archive.offset
-        # tarfile takes a cut or corrupt header for the end, where only zeros should follow.
-        leftover = False
-        while chunk := stream.read(MIB):
-            leftover = leftover or bool(chunk.strip(b"\0"))
-        if leftover or (stream.delivered > stopped_at and stream.delivered % tarfile.BLOCKSIZE):
-            raise tarfile.ReadError("a member's header is cut or corrupt")
-    except tarfile.TarError as error:
-        stream.damage = stream.damage or str(error)
-
-
-def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
-    try:
-        archive = zipfile.ZipFile(file)
-    except zipfile.BadZipFile as error:
-        raise NotPosts("the zip file is cut short or damaged: its index is missing") from error
-    if "[Content_Types].xml" in archive.NameToInfo or "META-INF/manifest.xml" in archive.NameToInfo:
-        raise NotPosts("this is a spreadsheet or an office document; save it as CSV")
-    return archive
-
-
-def zip_members(source: str, file: IO[bytes], share: slice, budget: Budget, depth: int) -> Iterator[Unpacked]:
-    with open_zip(file) as archive:
-        for entry in archive.infolist()[share]:
-            name = f"{source}/{entry.filename}"
-            if entry.is_dir():
-                continue
-            if not is_data(entry.filename):
-                yield PassedOver(name)
-                continue
-            try:
-                content: Any = archive.open(entry.filename if entry.flag_bits & 1 else entry)
-            except (zipfile.BadZipFile, RuntimeError) as error:  # also a password or an unknown method
-                yield Damage(name, str(error))
-                continue
-            yield from unpack(
-                Member(name, Stream(content.read1, budget=budget), archived=True), budget, depth
-            )
-
-
 def seekable_copy(stream: Stream) -> IO[bytes]:
     """Zip and Parquet files are read from their end."""
     copy = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
@@ -240,19 +133,32 @@ def as_utf8(stream: Stream, encoding: str) -> Stream:
     return Stream(pa.transcoding_input_stream(pa.PythonFile(stream, "r"), encoding, "utf-8").read)
 
 
-def line_blocks(stream: Stream, longest: int) -> Iterator[bytes | LongLine]:
-    """Large blocks of whole lines. A line past the limit is never held in memory."""
-    rest = stream.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
-    while chunk := stream.read(BLOCK_BYTES):
-        first_end = chunk.find(b"\n")
-        if len(rest) + (len(chunk) if first_end < 0 else first_end) > longest:
-            yield LongLine((rest[:1000] + chunk[:1000])[:1000])
-            while chunk and b"\n" not in chunk:
-                chunk = stream.read(BLOCK_BYTES)
-            rest, chunk = b"", chunk.partition(b"\n")[2]
-        if end := chunk.rfind(b"\n") + 1:
-            yield b"".join([rest, memoryview(chunk)[:end]])
-            rest = b""
-        rest += chunk[end:]
+@dataclass(frozen=True)
+class LongLine:
+    start: bytes
+
+
+def chunks(stream: Stream, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+    """The first chunk is small, so that a look at a file's first records is quick."""
+    yield stream.read(HEAD_BYTES).removeprefix(codecs.BOM_UTF8)
+    yield from iter(lambda: stream.read(size), b"")
+
+
+def line_blocks(stream: Stream, longest: int, size: int = BLOCK_BYTES) -> Iterator[list[bytes] | LongLine]:
+    """Lines in blocks of about `size` bytes. A line past the limit is never held in memory."""
+    rest = b""
+    skipping = False
+    for chunk in chunks(stream, size):
+        lines = io.BytesIO(chunk).readlines() or [b""]
+        if not skipping and len(rest) + len(lines[0]) > longest:
+            yield LongLine((rest[:1000] + lines[0][:1000])[:1000])
+            skipping, rest = True, b""
+        if skipping:
+            skipping = not lines.pop(0).endswith(b"\n")
+        else:
+            lines[0] = rest + lines[0]
+        rest = lines.pop() if lines and not lines[-1].endswith(b"\n") else b""
+        if lines:
+            yield lines
     if rest:
-        yield rest
+        yield [rest]

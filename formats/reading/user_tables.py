@@ -9,14 +9,15 @@ import pyarrow.compute as pc
 
 from groundswell.formats.errors import GroundswellError
 from groundswell.formats.export import unguarded
-from groundswell.formats.reading import json_text, streams
+from groundswell.formats.reading import archives, json_text, streams
+from groundswell.formats.reading.archives import Member
 from groundswell.formats.reading.arrow_tables import open_parquet
 from groundswell.formats.reading.columns import name_key
 from groundswell.formats.reading.delimited import delimited_blocks
 from groundswell.formats.reading.files import find_files, open_file
 from groundswell.formats.reading.header import find_header
 from groundswell.formats.reading.layout import NotPosts, Skip
-from groundswell.formats.reading.streams import Budget, Member, Stream
+from groundswell.formats.reading.streams import Budget, Stream
 from groundswell.formats.reading.values import from_python
 
 
@@ -36,8 +37,8 @@ def read_table(path: str | os.PathLike[str], columns: Sequence[str] = ()) -> pa.
         with open_file(files[0].path) as file:
             stored = Member(files[0].source, Stream(file.read))
             tables = []
-            for item in streams.unpack(stored, Budget(stored.source, files[0].size)):
-                if isinstance(item, streams.Damage):
+            for item in archives.unpack(stored, Budget(stored.source, files[0].size)):
+                if isinstance(item, archives.Damage):
                     raise NotPosts(f"it is cut off or damaged ({item.cause})")
                 if isinstance(item, Member):
                     tables.append(_read(item.stream, columns))

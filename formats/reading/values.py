@@ -50,6 +50,8 @@ def as_strings(values: pa.Array) -> pa.Array:
 
 def trimmed(values: pa.Array) -> pa.Array:
     """Strings without padding, and null for any spelling of a missing value."""
+    if values.null_count == len(values):
+        return pa.nulls(len(values), pa.string())
     strings = pc.utf8_trim_whitespace(as_strings(values))
     short = pc.less_equal(pc.binary_length(strings), max(map(len, _MISSING)))
     return rewrite(strings, short, lambda few: pc.if_else(pc.is_in(few, pa.array(_MISSING)), None, few))
@@ -57,8 +59,12 @@ def trimmed(values: pa.Array) -> pa.Array:
 
 def rewrite(values: pa.Array, where: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
     """Applies a costly change to only the values that need it."""
-    where = where.fill_null(False)
-    return pc.replace_with_mask(values, where, change(values.filter(where))) if where.true_count else values
+    chosen = np.flatnonzero(where.fill_null(False).to_numpy(zero_copy_only=False))
+    if not len(chosen):
+        return values
+    order = np.arange(len(values))
+    order[chosen] = len(values) + np.arange(len(chosen))
+    return pa.concat_arrays([values, change(values.take(chosen))]).take(order)
 
 
 def map_distinct(values: pa.Array, function: Callable[[str], Any], result: pa.DataType) -> pa.Array:

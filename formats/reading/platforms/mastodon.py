@@ -1,33 +1,13 @@
 """Mastodon: statuses from its API, and the outbox of an account's export."""
 
-import html
 import re
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from groundswell.formats.reading.json_paths import Record
-from groundswell.formats.reading.layout import Columns, Layout, Skip
+from groundswell.formats.reading.layout import Layout, Skip
+from groundswell.formats.reading.markup import finish_status
 from groundswell.formats.reading.platforms.platform import Platform, under
-from groundswell.formats.reading.values import as_strings, map_distinct
 
 _PUBLIC = ("https://www.w3.org/ns/activitystreams#Public", "as:Public", "Public")
-# Servers send sanitised HTML, in which every < opens a tag. Inline tags must leave no gap: a hashtag is
-# "#<span>name</span>", and a link is split over three spans.
-_MARKUP = [
-    (r"(?i)</p>\s*<p\b[^>]*>", "\n\n"),
-    (r"(?i)<br\b[^>]*>|</(p|li|blockquote|pre|div|h[1-6])>", "\n"),
-    (r"<[^>]*>", ""),
-]
-
-
-def _from_html(columns: Columns) -> Columns:
-    text = as_strings(columns["text"])
-    for pattern, replacement in _MARKUP:
-        text = pc.replace_substring_regex(text, pattern, replacement)
-    warned = pc.greater(pc.binary_length(as_strings(columns["warning"])), 0)
-    sensitive = pc.or_kleene(pc.equal(as_strings(columns["is_sensitive"]), "true"), warned.fill_null(False))
-    return {"text": map_distinct(text, html.unescape, pa.string()), "is_sensitive": sensitive}
 
 
 def _boosted_or_own(path: str) -> list[str]:
@@ -62,7 +42,7 @@ STATUS = Platform(
             "image": _boosted_or_own("media_attachments.preview_url"),
             "visibility": ["visibility"],
         },
-        finish=_from_html,
+        finish=finish_status,
         escaped=False,
         native=True,
     ),
@@ -108,10 +88,10 @@ OUTBOX = Platform(
             "url": under(["object"], ["url", "id"]),
             "visibility": ["visibility"],
         },
-        finish=_from_html,
+        finish=finish_status,
         escaped=False,
         native=True,
     ),
     _unpack_activity,
-    ["to"],
+    ["to", "object"],
 )

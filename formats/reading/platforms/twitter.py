@@ -13,18 +13,19 @@ def _tweets(name: str, **fields: list[str]) -> Layout:
 
 
 _V1_TEXT = ["extended_tweet.full_text", "full_text", "text"]
+_V1_ORIGINAL = under(["retweeted_status"], _V1_TEXT)
 V1 = Platform(
-    [["user.screen_name", "user.id_str", "retweeted_status", "extended_tweet"], ["text", "full_text"]],
+    [["text", "full_text"], ["user.screen_name", "user.id_str", "extended_tweet.full_text", *_V1_ORIGINAL]],
     _tweets(
         "Twitter API v1.1",
         id=["id_str", "id"],
         created_at=["created_at", "timestamp_ms"],
         author=["user.screen_name", "user.id_str"],
         text=_V1_TEXT,
-        original_text=under(["retweeted_status"], _V1_TEXT),
+        original_text=_V1_ORIGINAL,
         original_author=["retweeted_status.user.screen_name"],
         language=["lang"],
-        repost_of=under(["retweeted_status"], ["id_str", "id", "text", "full_text"]),
+        repost_of=["retweeted_status.id_str", "retweeted_status.id"],
         reply_to=["in_reply_to_status_id_str", "in_reply_to_status_id"],
         is_sensitive=["possibly_sensitive"],
         image=under(["extended_tweet.extended_entities", "extended_entities"], ["media.media_url_https"]),
@@ -157,23 +158,19 @@ V2_PAGE = Platform(
     ],
 )
 
-_STREAM_NOTICES = (
+_STREAM_NOTICES = {
     *("delete", "limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning"),
-    *("friends", "friends_str", "control", "info", "errors", "error"),
-)
+    *("friends", "friends_str", "control", "info", "error"),
+}
 
 
 def notice(record: Record) -> Skip | None:
     """What Twitter sends in place of a tweet."""
-    if "text" in record or "full_text" in record:
-        return None
-    if lookup(record, "data.tweet_count") is not None:
-        return Skip("notices", "tweet counts, not tweets")
     if "data" in record:
-        return None
-    if lookup(record, "meta.result_count") == 0:
-        return Skip("notices", "empty page")
-    kind = next((kind for kind in _STREAM_NOTICES if kind in record), None)
-    if kind and (len(record) <= 3 or "errors" in record):
-        return Skip("notices", kind.replace("_", " ").replace("errors", "error"))
-    return Skip("notices", "error") if {"title", "detail", "type"} <= record.keys() else None
+        counts = lookup(record, "data.tweet_count") is not None
+        return Skip("notices", "tweet counts, not tweets") if counts else None
+    if len(record) <= 3 and (kinds := _STREAM_NOTICES.intersection(record)):
+        return Skip("notices", min(kinds).replace("_", " "))
+    if "errors" in record or {"title", "detail", "type"} <= record.keys():
+        return Skip("notices", "error")
+    return Skip("notices", "empty page") if lookup(record, "meta.result_count") == 0 else None

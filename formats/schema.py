@@ -49,3 +49,18 @@ def cluster_ids(hashes: np.ndarray) -> pa.Array:
     """64-bit ids as users see them: a "c", so that no spreadsheet takes one for a number, and 16 hex digits."""
     digits = np.frombuffer(hashes.astype(">i8").tobytes().hex().encode(), np.uint8).reshape(-1, 16)
     return pa.array(np.insert(digits, 0, ord("c"), axis=1).view("S17").ravel(), pa.binary()).cast(pa.string())
+
+
+# Columns that stages add to posts. A kept column may not take one of these names.
+WORKING_COLUMNS = (
+    "hour",
+    "order",
+    "is_settled",
+    "terms",
+    "weights",
+    "spellings",
+    "marks",
+    "traits",
+    "fragment",
+)
+ADDED_COLUMNS = ("hashtags", "cluster_id", "cluster_id_then")

@@ -24,7 +24,9 @@ from groundswell.transforms.parts import Part, PartCoder
 
 SNAPSHOT = "snapshot"
 SNAPSHOT_SCHEMA = pa.schema([("stage", pa.string()), ("key", pa.string()), ("state", pa.large_binary())])
+OPEN_POSTS = "open posts"  # the last hour of a bounded run, which a resumed run must read again
 STATE_VERSION = 1
+IDLE_HOURS = 24  # for which the leading stage goes on closing empty hours
 Keyed = tuple[str, Part]
 
 # Each stage fires this many milliseconds after the hour's end, so that it sees all that the stages
@@ -47,6 +49,8 @@ class RunStage(beam.PTransform):
         delay: One of the delays above.
         streaming: Fire after every hour. Otherwise fire once, when the input ends, and emit snapshots.
         snapshots: Parts that an earlier bounded run emitted. Those of other stages are ignored.
+        leads: This is the first stage. In a stream it is told of each hour's end through a "clock" table,
+            even of an empty one, so that it can tell late posts. Otherwise it makes the last hour provisional.
     """
 
     def __init__(
@@ -57,17 +61,25 @@ class RunStage(beam.PTransform):
         *,
         streaming: bool,
         snapshots: beam.PCollection | None = None,
+        leads: bool = False,
     ) -> None:
         super().__init__(name)
         self._name = name
-        self._fn = _StageFn(name, make_stage, delay, streaming)
+        self._fn = _StageFn(name, make_stage, delay, streaming, leads)
         self._snapshots = snapshots
 
     def expand(self, keyed: beam.PCollection) -> beam.PCollection:
-        if self._snapshots is not None:
+        if self._snapshots is None:
+            # The Flatten is needed all the same: it keeps the FnApiRunner from fusing this stage with the
+            # one before. Fused stages share one buffer for timers of the same name, and silently lose some.
+            own = keyed | "No snapshots" >> beam.Filter(lambda _: False)
+        else:
             own = self._snapshots | "Own snapshots" >> beam.FlatMap(_own_snapshots, self._name)
-            keyed = (keyed, own) | beam.Flatten()
-        return keyed | "Advance" >> beam.ParDo(self._fn).with_input_types(Keyed).with_output_types(Part)
+        return (
+            (keyed, own)
+            | beam.Flatten()
+            | "Advance" >> beam.ParDo(self._fn).with_input_types(Keyed).with_output_types(Part)
+        )
 
 
 def _own_snapshots(part: Part, stage: str) -> Iterator[Keyed]:
@@ -81,9 +93,13 @@ class _StageFn(beam.DoFn):
     BUFFER = BagStateSpec("buffer", PartCoder())
     MEMORY = ReadModifyWriteStateSpec("memory", BytesCoder())
     DUE = ReadModifyWriteStateSpec("due", VarIntCoder())  # the hour for which the timer is set
+    LAST = ReadModifyWriteStateSpec("last", VarIntCoder())  # the latest hour closed with input
     CLOSE = TimerSpec("close", beam.TimeDomain.WATERMARK)
 
-    def __init__(self, name: str, make_stage: Callable[[str], Stage], delay: int, streaming: bool) -> None:
+    def __init__(
+        self, name: str, make_stage: Callable[[str], Stage], delay: int, streaming: bool, leads: bool
+    ) -> None:
+        self._leads = leads
         self._name = name
         self._make_stage = make_stage
         self._delay = delay
@@ -115,17 +131,30 @@ class _StageFn(beam.DoFn):
         buffer: Any = beam.DoFn.StateParam(BUFFER),
         memory: Any = beam.DoFn.StateParam(MEMORY),
         due: Any = beam.DoFn.StateParam(DUE),
+        last: Any = beam.DoFn.StateParam(LAST),
         close: Any = beam.DoFn.TimerParam(CLOSE),
     ) -> Iterator[Part]:
         parts = list(buffer.read())
         buffer.clear()
         if self._streaming:
-            parts, waiting = _split(parts, now.micros // HOUR_MICROS - 1)
+            hour = now.micros // HOUR_MICROS - 1
+            parts, waiting = _split(parts, hour)
             due.clear()
             for part in waiting:
                 buffer.add(part)
             if waiting:
                 self._wake_by(_first_hour(waiting), due, close)
+            if self._leads:
+                latest = last.read() or 0
+                if parts and hour > latest:
+                    last.write(latest := hour)
+                if hour < latest + IDLE_HOURS:
+                    self._wake_by(hour + 1, due, close)
+                parts.append(Part("clock", pa.table({"hour": [hour]})))
+        elif self._leads and parts:
+            parts, still_open = _split(parts, max(pc.max(part.table["hour"]).as_py() for part in parts) - 1)
+            yield from (Part(OPEN_POSTS, part.table) for part in still_open)
+            parts += [Part(part.name, part.table, provisional=True) for part in still_open]
         saved = memory.read()
         if not parts and (self._streaming or not saved):
             return  # a repeat firing
@@ -134,12 +163,13 @@ class _StageFn(beam.DoFn):
         if saved:
             stage.load(unpack(saved, self._name, STATE_VERSION))
         yield from _advance(stage, parts, provisional=False)
-        saved = pack(stage.save(), self._name, STATE_VERSION)
-        if self._streaming:
-            memory.write(saved)
-        else:
-            memory.clear()
-            yield Part(SNAPSHOT, pa.table([[self._name], [key], [saved]], schema=SNAPSHOT_SCHEMA))
+        if arrays := stage.save():
+            saved = pack(arrays, self._name, STATE_VERSION)
+            if self._streaming:
+                memory.write(saved)
+            else:
+                memory.clear()
+                yield Part(SNAPSHOT, pa.table([[self._name], [key], [saved]], schema=SNAPSHOT_SCHEMA))
         yield from _advance(stage, parts, provisional=True)
 
     def _wake_by(self, hour: int, due: Any, close: Any) -> None:
@@ -160,7 +190,9 @@ def _split(parts: Iterable[Part], hour: int) -> tuple[list[Part], list[Part]]:
     for part in parts:
         is_ready = pc.less_equal(part.table["hour"], hour)
         for side, mask in ((ready, is_ready), (waiting, pc.invert(is_ready))):
-            if len(rows := part.table.filter(mask)):
+            if pc.all(mask).as_py():
+                side.append(part)
+            elif len(rows := part.table.filter(mask)):
                 side.append(Part(part.name, rows, part.provisional))
     return ready, waiting
 

@@ -1,9 +1,11 @@
 """The element that flows between stages, and its coder."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import apache_beam as beam
 import pyarrow as pa
+import pyarrow.compute as pc
 
 
 @dataclass(frozen=True)
@@ -47,3 +49,18 @@ class PartCoder(beam.coders.Coder):
 
 
 beam.coders.registry.register_coder(Part, PartCoder)
+
+
+def split_off(label: str, parts: beam.PCollection, *names: str) -> tuple[beam.PCollection, beam.PCollection]:
+    """The parts with these names, and the rest."""
+    named, rest = parts | label >> beam.Partition(
+        lambda part, _: int(part.name not in names), 2
+    ).with_output_types(Part)
+    return named, rest
+
+
+def by_language(part: Part) -> Iterator[tuple[str, Part]]:
+    languages = pc.unique(part.table["language"]).to_pylist()
+    for language in languages:
+        rows = part.table.filter(pc.field("language") == language) if len(languages) > 1 else part.table
+        yield language, replace(part, table=rows)

@@ -8,14 +8,20 @@ from groundswell.models.clustering.idf import idf
 from groundswell.models.clustering.index import build_index
 from groundswell.models.kernels import kernel
 
-# Cosine favours short posts, which match by chance, over long ones, which bring more evidence.
-TYPICAL_TERMS, MOST_TERMS, LENGTH_POWER = 8, 32, 0.5
+TYPICAL_NORM, MOST_NORM, EVIDENCE_POWER = 1.7, 4.0, 0.7  # norms in units of one unseen term's weight
+
+
+@kernel
+def evidence(norm: float, documents: float) -> float:
+    """A factor on a post's cosines. They favour a few common words, which match by chance, over a long post."""
+    return float((min(max(norm / idf(0.0, documents), 0.01), MOST_NORM) / TYPICAL_NORM) ** EVIDENCE_POWER)
 
 
 @kernel
 def assign(
     centroids: Bags,
     sizes: Array,
+    youth: Array,
     posts: Bags,
     frequencies: Array,
     documents: float,
@@ -27,6 +33,7 @@ def assign(
     Args:
         centroids: Sums of unit post vectors.
         sizes: The posts in each centroid.
+        youth: A factor on each centroid's cosines.
         posts: Term weights before idf.
         frequencies: The document frequency of each entry of `posts` as the hour began, out of `documents`.
             Posts that found a centroid add to both, so that even a stream's first hour has an idf.
@@ -65,9 +72,9 @@ def assign(
                 dots[row] += vectors[at].weight * postings[place].weight
 
         best, best_dot = rows, 0.0
-        to_beat = threshold / (min(max(last - first, 1), MOST_TERMS) / TYPICAL_TERMS) ** LENGTH_POWER
+        to_beat = threshold / evidence(norms[post], documents)
         for row in touched[:found]:
-            cosine = dots[row] / np.sqrt(squares[row])
+            cosine = dots[row] / np.sqrt(squares[row]) * (youth[row] if row < len(youth) else 1)
             # One word in common with one post is coincidence, unless that is all that both say.
             if cosine > to_beat and (shared[row] > 1 or members[row] > 1 or cosine > 0.99):
                 best, best_dot, to_beat = row, dots[row], cosine

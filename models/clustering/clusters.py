@@ -6,14 +6,14 @@ import numpy as np
 
 from groundswell.formats.arrays import Array, Arrays
 from groundswell.models.bags import Bags, join, pool, positions, total
-from groundswell.models.clustering.expiry import IDLE_HOURS, MAX_LIVE, survivors
+from groundswell.models.clustering.expiry import IDLE_HOURS, MAX_LIVE, survivors, youth
 from groundswell.models.clustering.idf import Frequencies, weigh
 from groundswell.models.clustering.index import MAX_POSTINGS
 from groundswell.models.clustering.link import link
 from groundswell.models.kernels import kernel
 from groundswell.models.text.traits import TRAITS
 
-MERGE_THRESHOLD = 0.23
+MERGE_THRESHOLD = 0.22
 CLUSTER_TERMS, CLUSTER_MARKS = 64, 1024
 
 CLUSTER = np.dtype(
@@ -53,6 +53,9 @@ class Clusters:
     def absorb(self, hour: int, summaries: Summaries) -> tuple[Array, Array]:
         """Adds an hour and merges. Returns each summary's cluster id, and (old id, surviving id) rows."""
         keys = summaries.terms.entries["key"].copy()
+        self._frequencies.query.watch(
+            hour, summaries.terms.entries, int(summaries.traits[:, 0].sum(dtype=float))
+        )
         self._frequencies.learn(keys, len(summaries.ids))
         weigh(summaries.terms.entries, self._frequencies.of(keys), self._frequencies.documents)
 
@@ -62,7 +65,15 @@ class Clusters:
             self.terms, summaries.terms, np.concatenate([np.arange(old), rows]), len(records), CLUSTER_TERMS
         )
         grown = np.flatnonzero(records["last_hour"] == hour)
-        elders = link(terms, grown, records["born"].copy(), self._threshold, CLUSTER_TERMS, MAX_POSTINGS)
+        elders = link(
+            terms,
+            grown,
+            records["born"].copy(),
+            youth(records, hour),
+            self._threshold,
+            CLUSTER_TERMS,
+            MAX_POSTINGS,
+        )
         merges = _merge(records, elders, old, hour)
 
         kept, places = survivors(records["size"].copy(), records["last_hour"].copy(), hour, MAX_LIVE)

@@ -9,6 +9,18 @@ from groundswell.models.kernels import kernel
 LONE_HOURS = 24  # that a single post waits for company
 IDLE_HOURS = 72
 MAX_LIVE = 200_000
+MIDDLE_AGE_HOURS = 144
+
+
+def youth(records: Array, hour: int) -> Array:
+    """A factor on each one's similarity to anything new: 1 at birth, a half at MIDDLE_AGE_HOURS, then less.
+
+    Without it a broad subject ("Trump", "police") would live for ever and swallow each day's stories.
+    The factor is 0 for what expired in a gap in the stream.
+    """
+    patience = np.where(records["size"] > 1, IDLE_HOURS, LONE_HOURS)
+    age = (hour - (records["born"] >> 32)) / MIDDLE_AGE_HOURS
+    return np.asarray((hour - records["last_hour"] <= patience) / (1 + age**3))
 
 
 @kernel

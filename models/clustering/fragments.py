@@ -8,7 +8,7 @@ import pyarrow as pa
 from groundswell.formats.arrays import Array, Arrays
 from groundswell.models.bags import Bags, join, pool, stack, total
 from groundswell.models.clustering.assign import assign
-from groundswell.models.clustering.expiry import MAX_LIVE, survivors
+from groundswell.models.clustering.expiry import MAX_LIVE, survivors, youth
 from groundswell.models.clustering.idf import Frequencies
 from groundswell.models.clustering.index import MAX_POSTINGS
 from groundswell.models.progress import report_progress
@@ -70,9 +70,11 @@ class Fragments:
     def _cluster(self, hour: int, posts: Bags, founders: Array) -> tuple[Array, Array, Bags]:
         """The fragments that grew, each post's place among them, and the sums of their posts' terms."""
         frequencies, old = self._frequencies, len(self._fragments)
+        frequencies.query.watch(hour, posts.entries, len(founders))
         rows, norms, units = assign(
             self._centroids,
             self._fragments["size"].copy(),
+            youth(self._fragments, hour),
             posts,
             frequencies.of(posts.entries["key"].copy()),
             frequencies.documents,

@@ -8,18 +8,20 @@ import numpy as np
 
 from groundswell.formats.arrays import Array, Arrays
 from groundswell.models.bags import slot_of, table_size
+from groundswell.models.clustering.query import QueryTerms
 from groundswell.models.kernels import kernel
 
-KEPT_PER_HOUR = 0.995  # a half-life of six days, counting only hours that have posts
-PRIOR_DOCUMENTS = 10_000.0  # keeps the weights even until the stream has shown what is common
+KEPT_PER_HOUR = 0.9995  # a half-life of two months, counting only hours that have posts
+WORTHLESS_SHARE = 0.1  # of documents; around here a term's weight fades to nothing
+PRIOR_DOCUMENTS = 100_000.0  # keeps the weights even until the stream has shown what is common
 PRIOR_FREQUENCY = 2.0
-FORGOTTEN_BELOW = 0.25
+FORGOTTEN_BELOW = 0.5
 MAX_TERMS = 2_000_000
 
 
 @kernel
 def idf(frequency: float, documents: float) -> float:
-    return float(np.log(1 + (documents + PRIOR_DOCUMENTS) / (frequency + PRIOR_FREQUENCY)))
+    return float(np.log(1 + WORTHLESS_SHARE * (documents + PRIOR_DOCUMENTS) / (frequency + PRIOR_FREQUENCY)))
 
 
 @kernel
@@ -37,13 +39,17 @@ class Frequencies:
         self._used = 0
         self._keys = np.zeros(16, np.int64)
         self._values = np.zeros(16)
+        self.query = QueryTerms()
 
     def of(self, keys: Array) -> Array:
-        return _look_up(self._keys, self._values, keys) / self._unit
+        frequencies = _look_up(self._keys, self._values, keys) / self._unit
+        for key, certainty in self.query.found():  # these count as being in every document
+            frequencies[keys == key] += (self.documents + PRIOR_DOCUMENTS) * certainty
+        return frequencies
 
     def learn(self, keys: Array, documents: int) -> None:
         """Takes an hour: one key for each term of each document."""
-        if 2 * (self._used + len(keys)) > len(self._keys) or self._unit > 8:
+        if 2 * (self._used + len(keys)) > len(self._keys) or self._unit > 2:
             self._sweep(len(keys))
         self._used += _add(self._keys, self._values, keys, np.full(len(keys), self._unit))
         self._unit /= KEPT_PER_HOUR
@@ -61,12 +67,12 @@ class Frequencies:
 
     def save(self) -> Arrays:
         slots = np.flatnonzero(self._keys)
-        scalars = np.array([self.documents, self._unit, len(self._keys)])
         return {
-            "idf": scalars,
+            "idf": np.array([self.documents, self._unit, len(self._keys)]),
             "idf_slots": slots,
             "idf_keys": self._keys[slots],
             "idf_values": self._values[slots],
+            **self.query.save(),
         }
 
     def load(self, arrays: Arrays) -> None:
@@ -74,6 +80,7 @@ class Frequencies:
         slots = arrays["idf_slots"]
         self._keys, self._values, self._used = np.zeros(int(size), np.int64), np.zeros(int(size)), len(slots)
         self._keys[slots], self._values[slots] = arrays["idf_keys"], arrays["idf_values"]
+        self.query.load(arrays)
 
 
 @kernel

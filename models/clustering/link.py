@@ -20,7 +20,7 @@ def flatten(weight: float) -> float:
 
 @kernel
 def link(
-    centroids: Bags, grown: Array, born: Array, threshold: float, width: int, max_postings: int
+    centroids: Bags, grown: Array, born: Array, youth: Array, threshold: float, width: int, max_postings: int
 ) -> Array:
     """Merges pairs of which one grew, most similar first. Returns each row's survivor, the eldest.
 
@@ -38,7 +38,7 @@ def link(
         if born[younger] < born[elder]:
             elder, younger = younger, elder
         one, other = _row(merged[holders[elder]], rows[elder]), _row(merged[holders[younger]], rows[younger])
-        if similarity(one.entries, other.entries) > threshold:
+        if similarity(one.entries, other.entries) * min(youth[elder], youth[younger]) > threshold:
             survivors[younger] = elder
             both = pool(one, other, together, 1, width)
             if holders[elder]:
@@ -53,13 +53,16 @@ def link(
 
 @kernel
 def similarity(one: Array, other: Array) -> float:
-    """The cosine of two flattened centroids."""
+    """The cosine of two flattened centroids. One word in common is coincidence, unless it is all they say."""
     table, slots, _ = number(one["key"].copy())
-    dot = 0.0
+    dot, shared = 0.0, 0
     for entry in other:
         at = slots[slot_of(table, entry.key)]
         if at >= 0:
             dot += flatten(entry.weight * one[at].weight)
+            shared += 1
+    if shared == 1 and max(len(one), len(other)) > 1:
+        return 0.0
     return dot / (_norm(one, 0, len(one)) * _norm(other, 0, len(other)))
 
 

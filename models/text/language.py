@@ -1,5 +1,7 @@
 """Which language a post is in, and what to assume when one short post cannot tell."""
 
+import itertools
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -7,12 +9,15 @@ import pycld2
 
 from groundswell.formats.arrays import Array, Arrays
 from groundswell.models.stage import runs
+from groundswell.models.text import vocabulary
+from groundswell.models.text.words import split_words
 
 UNKNOWN = "und"
 MIN_SHARE = 0.02  # of recent posts, for a detected language to stand beside the main one
 MIN_POSTS = 3
 ENOUGH_POSTS = 200  # recent posts that establish a language whatever its share
 KEPT_PER_HOUR = 0.97
+GUESS_VOTES, MAIN_VOTES = 2.0, 1.5  # beside one vote for each word of grammar
 
 # Links, names and tags say little about the language; CLD2 refuses control and unassigned characters.
 _NOISE = r"https?://\S*|[@#][\pL\pN_]+|[^\pL\pM\pN\pP ]+"
@@ -51,29 +56,50 @@ def add_guesses(posts: pa.Table) -> pa.Table:
 
 
 class LanguageMix:
-    """The stream's recent languages. Doubtful posts, and stray guesses, go to the commonest."""
+    """The stream's recent languages. A doubtful post goes to one that is established, by default the main one."""
 
     def __init__(self) -> None:
         self._counts: dict[str, float] = {}
 
-    def settle(self, hours: Array, languages: pa.ChunkedArray, is_settled: Array) -> pa.Array:
-        """The language of each post, for posts in order of time."""
-        encoded = languages.fill_null(UNKNOWN).combine_chunks().dictionary_encode()
+    def settle(self, posts: pa.Table) -> pa.Array:
+        """The language of each post, for posts from `add_guesses` in order of `hour`."""
+        encoded = posts["language"].fill_null(UNKNOWN).combine_chunks().dictionary_encode()
         names = sorted({UNKNOWN, *self._counts, *encoded.dictionary.to_pylist()})
         codes = np.searchsorted(names, encoded.dictionary.to_pylist())[encoded.indices.to_numpy()]
-        unknown = names.index(UNKNOWN)
-        counts = np.array([self._counts.get(name, 0.0) for name in names])
-        bounds = runs(hours)
-        for start, stop in zip(bounds[:-1], bounds[1:], strict=True):
-            hour = codes[start:stop]
-            counts = counts * KEPT_PER_HOUR + np.bincount(hour, minlength=len(names))
-            counts[unknown] = 0
-            main = counts.argmax()
-            needed = min(max(MIN_POSTS, MIN_SHARE * counts[main]), ENOUGH_POSTS)
-            if counts[main]:
-                hour[(counts[hour] < needed) & ~is_settled[start:stop]] = main
-        self._counts = {name: count for name, count in zip(names, counts, strict=True) if count}
+        bounds = runs(posts["hour"].to_numpy())
+        counts = self._count(names, codes, bounds)
+
+        hours = np.repeat(np.arange(len(counts)), np.diff(bounds))
+        most = counts.max(axis=1, keepdims=True)
+        main = np.where(most[:, 0] > 0, counts.argmax(axis=1), names.index(UNKNOWN))
+        is_established = counts >= np.clip(MIN_SHARE * most, np.minimum(MIN_POSTS, most), ENOUGH_POSTS)
+        doubtful = np.flatnonzero((codes != main[hours]) & ~np.asarray(posts["is_settled"]))
+
+        # CLD2 errs on short texts, often towards English, so words of grammar get a say.
+        votes = np.zeros((len(doubtful), len(names)))
+        words = split_words(posts["text"].take(doubtful))
+        plain, owners = vocabulary.plain(words.vocabulary), words.posts()
+        for code in np.flatnonzero((is_established & (counts > 0)).any(axis=0)):
+            is_grammar = np.asarray(pc.is_in(plain, vocabulary.stop_words(names[code])))
+            votes[:, code] = np.bincount(owners[is_grammar[words.codes]], minlength=len(doubtful))
+        rows, hours = np.arange(len(doubtful)), hours[doubtful]
+        votes[rows, codes[doubtful]] += GUESS_VOTES
+        votes[~is_established[hours] | (counts[hours] == 0)] = -np.inf
+        votes[rows, main[hours]] = np.maximum(votes[rows, main[hours]], 0) + MAIN_VOTES
+        codes[doubtful] = votes.argmax(axis=1)
         return pa.array(names).take(codes)
+
+    def _count(self, names: list[str], codes: Array, bounds: Array) -> Array:
+        """The recent posts in each language at the end of each hour."""
+        counts = np.zeros((len(bounds), len(names)))
+        counts[0] = [self._counts.get(name, 0.0) for name in names]
+        for hour, (start, stop) in enumerate(itertools.pairwise(bounds)):
+            counts[hour + 1] = counts[hour] * KEPT_PER_HOUR + np.bincount(
+                codes[start:stop], minlength=len(names)
+            )
+        counts[:, names.index(UNKNOWN)] = 0
+        self._counts = {name: count for name, count in zip(names, counts[-1], strict=True) if count}
+        return counts[1:]
 
     def save(self) -> Arrays:
         return {

@@ -14,8 +14,8 @@ from groundswell.models.text.marks import find_marks
 from groundswell.models.text.traits import count_traits, fill_social_marks
 from groundswell.models.text.words import Words, hash_strings, split_words
 
-HASHTAG_WEIGHT = 1.25
-TAG_PART_WEIGHT = 1.0
+HASHTAG_WEIGHT = 1.5
+TAG_PART_WEIGHT = 0.75
 MENTION_WEIGHT = 0.5
 COMMON_WORD_WEIGHT = 0.5
 MAX_TERMS = 128  # of a post; the opening of an essay says what it is about

@@ -1,0 +1,27 @@
+"""`groundswell export`: one of a result's tables as a file."""
+
+import argparse
+from pathlib import Path
+
+from groundswell.commands import Commands
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "export", help="write a table of a result", description="Writes a table, with all merges applied."
+    )
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a result")
+    parser.add_argument(
+        "table", metavar="TABLE", help="events, candidates, clusters, posts, merges, hashtags, rejected, ..."
+    )
+    parser.add_argument("--to", required=True, type=Path, metavar="FILE", help=".parquet, .csv or .jsonl")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from groundswell.formats.export import write_table
+    from groundswell.models.result import Result
+
+    table = Result(arguments.folder).table(arguments.table)
+    write_table(table, arguments.to)
+    print(f"Wrote {len(table):,} rows to {arguments.to}")

@@ -1,0 +1,94 @@
+"""Brings an hour's posts and clusters together: posts get their cluster, candidates a headline and terms."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from groundswell.formats.arrays import Array
+from groundswell.formats.schema import WORKING_COLUMNS, cluster_ids, counted
+from groundswell.models.bags import Bags, positions
+from groundswell.models.kernels import kernel
+from groundswell.models.stage import Outputs, Stateless, Tables, in_order, matrix
+
+SHOWN_TERMS = 10
+HEADLINE_PADDING = 10.0  # as if every post had this many more words, or two bare key words would always win
+
+
+class Describe(Stateless):
+    """Takes "posts", "members" and "measured"; yields "posts" as they are stored, their "counts", and "described".
+
+    Headline and terms come from the cluster's posts of that hour, so no stage has to remember any text.
+    """
+
+    def advance(self, tables: Tables) -> Outputs:
+        if "posts" not in tables:
+            return
+        posts = in_order(tables["posts"])
+        stored = posts.select([name for name in posts.column_names if name not in WORKING_COLUMNS])
+        clusters = np.array(posts["fragment"])
+        if "members" in tables:
+            members = tables["members"]
+            found = positions(_keys(posts, clusters), _keys(members, members["fragment"].to_numpy()))
+            clusters = np.where(found >= 0, members["cluster"].to_numpy()[found], clusters)
+        yield (
+            "posts",
+            stored.append_column("cluster_id_then", cluster_ids(clusters)),
+        )
+        yield "counts", counted("accepted", len(posts))
+        if "measured" in tables:
+            yield "described", _describe(tables["measured"], posts, clusters)
+
+
+def _keys(table: pa.Table, ids: Array) -> Array:
+    """One number for an id in an hour."""
+    return np.asarray(ids + table["hour"].to_numpy() * 0x1E3779B97F4A7C15)
+
+
+def _describe(candidates: pa.Table, posts: pa.Table, clusters: Array) -> pa.Table:
+    ids = candidates["cluster"].to_numpy()
+    owners = positions(_keys(posts, clusters), _keys(candidates, ids))
+    terms = Bags.of_posts(posts["terms"], posts["weights"])
+    central, uses = _central_posts(
+        terms, owners, matrix(candidates["term_ids"]), matrix(candidates["term_weights"])
+    )
+
+    is_shown = (uses >= 0) & (np.cumsum(uses >= 0, axis=1) <= SHOWN_TERMS)
+    spellings = pc.utf8_lower(pc.list_flatten(posts["spellings"]).take(uses[is_shown])).combine_chunks()
+    offsets = np.concatenate([[0], np.cumsum(is_shown.sum(axis=1))]).astype(np.int32)
+    headlines = posts.select(["id", "text"]).take(np.maximum(central, 0))
+    columns = {
+        "cluster_id_then": cluster_ids(ids),
+        "terms": pa.ListArray.from_arrays(offsets, spellings),
+        "headline": headlines["text"],
+        "headline_id": headlines["id"],
+    }
+    for name, column in columns.items():
+        candidates = candidates.append_column(name, column)
+    return candidates.drop_columns("cluster").filter(central >= 0)
+
+
+@kernel
+def _central_posts(posts: Bags, owners: Array, term_ids: Array, term_weights: Array) -> tuple[Array, Array]:
+    """Each candidate's post nearest to its centroid, and an entry that spells each top term (-1 if none)."""
+    central, nearest = np.full(len(term_ids), -1), np.full(len(term_ids), -1.0)
+    uses, fitness = np.full(term_ids.shape, -1), np.full(term_ids.shape, -1.0)
+    ranks = np.empty(len(posts.entries), np.int8)
+    for post, owner in enumerate(owners):
+        if owner < 0:
+            continue
+        dot = square = 0.0
+        for at in range(posts.offsets[post], posts.offsets[post + 1]):
+            entry = posts.entries[at]
+            square += entry.weight**2
+            ranks[at] = -1
+            for rank in range(term_ids.shape[1]):
+                if term_ids[owner, rank] == entry.key:
+                    dot += entry.weight * term_weights[owner, rank]
+                    ranks[at] = rank
+        closeness = dot / np.sqrt(square + HEADLINE_PADDING)
+        if closeness > nearest[owner]:
+            central[owner], nearest[owner] = post, closeness
+        for at in range(posts.offsets[post], posts.offsets[post + 1]):
+            if ranks[at] >= 0 and closeness > fitness[owner, ranks[at]]:
+                uses[owner, ranks[at]], fitness[owner, ranks[at]] = at, closeness
+    return central, uses

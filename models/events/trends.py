@@ -1,0 +1,148 @@
+"""The temporal features of Becker et al., section 4.2: deviation from expected volume, and exponential fit.
+
+Volumes are shares of the hour's posts, and an hour without posts is missing rather than zero. An outage,
+or a change in how much of the stream is sampled, therefore does not look like a burst.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+from groundswell.formats.arrays import Array, Arrays
+from groundswell.models.bags import Bags, number, slot_of, stack
+from groundswell.models.kernels import kernel
+from groundswell.models.stage import in_order
+
+HISTORY_HOURS = 168  # with posts; the paper calibrates on a week
+FIT_HOURS = 72
+MIN_FIT_HOURS = 6
+SMOOTHING_HOURS = 3
+RARE_SHARE = 2e-5  # rarer terms are not remembered, which bounds the history of a dense stream
+
+# For a fixed rate the best exponential has a closed form, so least squares is a search over rates.
+RATES = np.concatenate([[0], np.geomspace(0.002, 4, 31)])
+CURVES = np.exp(-np.arange(FIT_HOURS)[:, None] * RATES)  # by hours ago and rate
+
+
+class Trends:
+    """The recent hours of one language."""
+
+    def __init__(self) -> None:
+        self._hours = self._totals = np.zeros(0, np.int64)
+        self._terms = Bags.empty()
+
+    def measure(self, volumes: pa.Table | None, hours: Array, terms: Array) -> tuple[Array, Array, Array]:
+        """Takes new hours' volumes, and measures each row of terms (0 for none) at the end of its hour.
+
+        Returns each term's deviation and fit, and how many earlier hours each row had to go by.
+        """
+        if volumes is not None:
+            volumes = in_order(volumes, "posts")
+            totals = volumes["posts"].to_numpy()
+            self._hours = np.concatenate([self._hours, volumes["hour"].to_numpy()])
+            self._totals = np.concatenate([self._totals, totals])
+            self._terms = stack([self._terms, _without_rare(Bags.from_arrow(volumes["terms"]), totals)])
+        measured = _measure(self._hours, self._totals, self._terms, hours, terms, CURVES)
+        first = max(len(self._hours) - HISTORY_HOURS, 0)
+        self._terms = self._terms.rows(first, len(self._hours))
+        self._hours, self._totals = self._hours[first:], self._totals[first:]
+        return measured
+
+    def save(self) -> Arrays:
+        return {"history_hours": self._hours, "history_totals": self._totals, **self._terms.save("history")}
+
+    def load(self, arrays: Arrays) -> None:
+        self._hours, self._totals = arrays["history_hours"], arrays["history_totals"]
+        self._terms = Bags.load(arrays, "history")
+
+
+def _without_rare(terms: Bags, totals: Array) -> Bags:
+    is_kept = terms.entries["posts"] >= np.repeat(totals * RARE_SHARE, np.diff(terms.offsets))
+    return Bags(np.concatenate([[0], np.cumsum(is_kept)])[terms.offsets], terms.entries[is_kept])
+
+
+@kernel
+def deviation(counts: Array, totals: Array) -> float:
+    """Standard deviations by which a term's share of the last hour exceeds its share of those before.
+
+    Hours weigh by their posts. The variance includes the sampling noise of both shares, so it is never
+    zero: a term unseen in a long history scores about its count. Without any history the result is 0.
+    """
+    before = seen = squares = 0.0
+    for hour in range(len(counts) - 1):
+        before += totals[hour]
+        if counts[hour]:
+            seen += counts[hour]
+            squares += counts[hour] ** 2 / totals[hour]
+    if not before:
+        return 0.0
+    expected, now = seen / before, totals[-1]
+    variance = max(squares / before - expected**2, 0.0)
+    noise = max(expected, 1 / now) / now + max(expected, 1 / before) / before
+    return float((counts[-1] / now - expected) / np.sqrt(variance + noise))
+
+
+@kernel
+def exponential_fit(hours: Array, counts: Array, totals: Array, curves: Array) -> float:
+    """R² of the best rising exponential through a term's smoothed share of the last FIT_HOURS hours.
+
+    A flat or falling share, or fewer than MIN_FIT_HOURS hours with posts, gives 0.
+    """
+    first = len(hours) - 1
+    while first and hours[-1] - hours[first - 1] < FIT_HOURS:
+        first -= 1
+    points = len(hours) - first
+    if points < MIN_FIT_HOURS:
+        return 0.0
+    products, norms = np.zeros(curves.shape[1]), np.zeros(curves.shape[1])
+    summed = squares = count = posts = 0.0
+    for at in range(first, len(hours)):
+        count, posts = count + counts[at], posts + totals[at]
+        if at - SMOOTHING_HOURS >= first:
+            count, posts = count - counts[at - SMOOTHING_HOURS], posts - totals[at - SMOOTHING_HOURS]
+        share, ago = count / posts, min(max(hours[-1] - hours[at], 0), FIT_HOURS - 1)
+        summed, squares = summed + share, squares + share**2
+        for rate in range(len(norms)):
+            products[rate] += share * curves[ago, rate]
+            norms[rate] += curves[ago, rate] ** 2
+    spread = squares - summed**2 / points
+    if spread <= 1e-9 * squares:
+        return 0.0
+    explained = 0.0
+    for rate in range(len(norms)):
+        explained = max(explained, products[rate] ** 2 / norms[rate])
+    return max(1 - (squares - explained) / spread, 0.0)
+
+
+@kernel
+def _measure(
+    hours: Array, totals: Array, history: Bags, asked_hours: Array, asked: Array, curves: Array
+) -> tuple[Array, Array, Array]:
+    deviations, fits = np.zeros(asked.shape), np.zeros(asked.shape)
+    depths = np.zeros(len(asked), np.int64)
+    # Each entry of an asked-for term links to that term's entry in an earlier hour.
+    table, slots, numbers = number(np.where(asked == 0, 1, asked).ravel())
+    latest = np.full(len(numbers), -1)
+    earlier, rows = np.empty(len(history.entries), np.int64), np.empty(len(history.entries), np.int64)
+    counts = np.zeros(HISTORY_HOURS + 1)
+    query = 0
+    for row, hour in enumerate(hours):
+        for at in range(history.offsets[row], history.offsets[row + 1]):
+            term = slots[slot_of(table, history.entries[at].key)]
+            if term >= 0:
+                earlier[at], latest[term], rows[at] = latest[term], at, row
+        first = max(row - HISTORY_HOURS, 0)
+        while query < len(asked) and asked_hours[query] <= hour:
+            for rank in range(asked.shape[1] if asked_hours[query] == hour else 0):
+                if asked[query, rank]:
+                    series = counts[: row + 1 - first]
+                    series[:] = 0
+                    at = latest[numbers[query * asked.shape[1] + rank]]
+                    while at >= 0 and rows[at] >= first:
+                        series[rows[at] - first] = history.entries[at].posts
+                        at = earlier[at]
+                    posts = totals[first : row + 1]
+                    deviations[query, rank] = deviation(series, posts)
+                    fits[query, rank] = exponential_fit(hours[first : row + 1], series, posts, curves)
+                    depths[query] = row - first
+            query += 1
+    return deviations, fits, depths

@@ -1,0 +1,70 @@
+"""The one graph, for batch and streaming. Only sources and sinks differ."""
+
+from pathlib import Path
+
+import apache_beam as beam
+
+from groundswell.models.events.classifier import read_model
+from groundswell.pipelines.settings import Settings
+from groundswell.transforms.clusters import ClusterPosts
+from groundswell.transforms.hashtags import FindHashtagEvents
+from groundswell.transforms.intake import AcceptPosts, Tokenise
+from groundswell.transforms.parts import split_off
+from groundswell.transforms.ranking import RankEvents
+
+
+class DetectEvents(beam.PTransform):
+    """Takes the parts that `ReadPosts` emits, and emits the parts of every table of a result.
+
+    Args:
+        settings: See `Settings`.
+        streaming: Emit each hour when the watermark passes it. Otherwise the input must be bounded.
+        snapshots: The output of an earlier bounded run, to continue from. Its provisional parts are
+            superseded by this run's.
+    """
+
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        *,
+        streaming: bool = False,
+        snapshots: beam.PCollection | None = None,
+    ) -> None:
+        super().__init__()
+        self._settings = settings or Settings()
+        self._streaming = streaming
+        self._snapshots = snapshots
+
+    def expand(self, parts: beam.PCollection) -> beam.PCollection:
+        settings, streaming, snapshots = self._settings, self._streaming, self._snapshots
+        model = Path(settings.model).read_bytes() if settings.model else None
+
+        posts, unread = split_off("Read", parts, "posts")
+        posts, unaccepted = split_off(
+            "Accepted", posts | AcceptPosts(streaming=streaming, snapshots=snapshots), "posts"
+        )
+        outputs = [unread, unaccepted]
+        if settings.topic:
+            from groundswell.transforms.topic import KeepTopic  # brings SciPy, which is slow to import
+
+            gated = posts | KeepTopic(settings.topic, streaming=streaming, snapshots=snapshots)
+            posts, off_topic = split_off("On topic", gated, "posts")
+            outputs.append(off_topic)
+        posts |= Tokenise()
+        outputs.append(
+            posts
+            | FindHashtagEvents(
+                settings.day_zone, settings.hashtag_model, streaming=streaming, snapshots=snapshots
+            )
+        )
+
+        clustered = posts | ClusterPosts(
+            shards=settings.shards,
+            threshold=settings.threshold or read_model(model).threshold,
+            min_size=settings.min_size,
+            streaming=streaming,
+            snapshots=snapshots,
+        )
+        described, stored = split_off("Described", clustered, "described")
+        outputs += [stored, described | RankEvents(model=model, top=settings.top, streaming=streaming)]
+        return outputs | "Outputs" >> beam.Flatten()

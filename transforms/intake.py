@@ -1,0 +1,60 @@
+"""From posts in any order to whole, clean, tokenised hours."""
+
+from dataclasses import replace
+
+import apache_beam as beam
+
+from groundswell.models.intake import Intake, prepare
+from groundswell.models.progress import report_progress
+from groundswell.models.text import tokenise
+from groundswell.transforms.hourly import INTAKE_DELAY, OPEN_POSTS, Keyed, RunStage
+from groundswell.transforms.parts import Part
+
+_ONE_KEY = ""  # one order of posts, and one line between on time and late
+
+
+class AcceptPosts(beam.PTransform):
+    """Takes "posts". Emits them in order, each once and with a language, and also "late" and "counts"."""
+
+    def __init__(self, *, streaming: bool = False, snapshots: beam.PCollection | None = None) -> None:
+        super().__init__()
+        self._streaming = streaming
+        self._snapshots = snapshots
+
+    def expand(self, posts: beam.PCollection) -> beam.PCollection:
+        keyed = posts | "Prepare" >> beam.Map(_prepare)
+        if self._snapshots is not None:
+            reopened = (
+                self._snapshots
+                | beam.Filter(lambda part: part.name == OPEN_POSTS)
+                | "Reopen"
+                >> beam.Map(lambda part: (_ONE_KEY, replace(part, name="posts"))).with_output_types(Keyed)
+            )
+            keyed = (keyed, reopened) | beam.Flatten()
+        return keyed | RunStage(
+            "intake",
+            lambda _: Intake(),
+            INTAKE_DELAY,
+            streaming=self._streaming,
+            snapshots=self._snapshots,
+            leads=True,
+        )
+
+
+class Tokenise(beam.PTransform):
+    """Adds the terms, hashtags, marks and traits of `groundswell.models.text.tokenise` to "posts"."""
+
+    def expand(self, posts: beam.PCollection) -> beam.PCollection:
+        return posts | beam.Map(_tokenise)
+
+
+def _prepare(part: Part) -> Keyed:
+    prepared = prepare(part.table)
+    report_progress("reading", len(prepared))
+    return _ONE_KEY, Part("posts", prepared)
+
+
+def _tokenise(part: Part) -> Part:
+    tokenised = tokenise(part.table)
+    report_progress("tokenising", len(tokenised))
+    return replace(part, table=tokenised)

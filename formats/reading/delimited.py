@@ -79,6 +79,9 @@ def delimited_blocks(
         if lines and stream.damage and not lines[-1].endswith(b"\n"):
             cut = lines.pop()  # its last cell may look whole
         data, more = b"".join([rest, *lines]), bool(lines)
+        if data.isspace() and lines:
+            line += len(lines)
+            continue
         while line <= header.line and data:
             data, line = data.partition(b"\n")[2], line + 1
         mended, rest, faults = _mend(data, header, line, more)

@@ -8,11 +8,13 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from groundswell.formats.errors import GroundswellError
+from groundswell.formats.store import SUMMARY, read_summary
 
 STANDARD_INPUT = "standard input"
 
@@ -85,10 +87,12 @@ def _walk(folder: Path) -> list[Path]:
 
     found = []
     for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
-        if "summary.json" in names and b'"groundswell"' in Path(parent, "summary.json").read_bytes():
-            folders.clear()
-        else:
-            found += [Path(parent, name) for name in names]
+        results = []
+        if SUMMARY in names:
+            with suppress(GroundswellError):
+                results = [SUMMARY, *read_summary(Path(parent)).get("tables", ())]
+        folders[:] = [name for name in folders if name not in results]
+        found += [Path(parent, name) for name in names if name not in results]
     return sorted(path for path in found if path.is_file())
 
 

@@ -15,7 +15,7 @@ from groundswell.formats.reading import json_text
 from groundswell.formats.reading.columns import name_key, table_layout
 from groundswell.formats.reading.json_paths import Paths, Record
 from groundswell.formats.reading.json_sorter import Group, Sorter
-from groundswell.formats.reading.layout import KEPT, Layout, NotPosts, Parsed, Rows, Skip
+from groundswell.formats.reading.layout import KEPT, Layout, Note, NotPosts, Parsed, Rows, Skip
 from groundswell.formats.reading.options import BATCH_ROWS, MAX_JSON_BYTES, ReadOptions
 from groundswell.formats.reading.platforms import Platform
 
@@ -52,6 +52,9 @@ def sorted_rows(sorter: Sorter, options: ReadOptions, strict: bool = False) -> I
                 yield Skip("rejected", reason, position, _spelled(post))
         else:
             yield rows
+            for name, kept in zip(options.keep, options.kept_names, strict=True):
+                if strict and rows.columns[KEPT + kept].null_count == len(group.posts):
+                    yield Note(f"The kept column {name!r} has no value in a file's first records.")
     yield from sorter.skips
     sorter.groups.clear()
     sorter.skips.clear()
@@ -79,7 +82,8 @@ def _spelled(post: Any) -> str:
 def _plain_layout(posts: list[Record], options: ReadOptions) -> Layout:
     """The layout of objects that are rows of a table. Keys may be absent, nested or spelled variously."""
     names = list(_leaves(posts))
-    names += [name for name in options.keep if name not in names and any(name in post for post in posts)]
+    usual = set(map(name_key, names))
+    names += [name for name in options.keep if name_key(name) not in usual]  # absent here, or an object
     layout = table_layout("JSON", names, options)
     spellings = defaultdict(list)
     for name in names:

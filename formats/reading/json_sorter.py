@@ -43,6 +43,8 @@ class Sorter:
 
     def add(self, records: Sequence[bytes], first_position: int) -> None:
         """Most records are like those before them, and take a shortcut. The rest are looked at singly."""
+        if all(map(bytes.isspace, records)):
+            return
         known = 0
         while self._expected is None and known < min(len(records), _SCOUTED):
             self._add_record(records[known], first_position + known)

@@ -170,7 +170,8 @@ def _mark(flag: pa.Array, reference: pa.Array | None) -> pa.Array:
 
 
 def _hidden(visibility: pa.Array, options: ReadOptions) -> pa.Array:
-    return pc.and_(pc.not_equal(values.as_strings(visibility), "public"), not options.include_non_public)
+    level = pc.ascii_lower(values.trimmed(visibility))
+    return pc.and_(pc.not_equal(level, "public"), not options.include_non_public)
 
 
 def _kept(column: pa.Array) -> pa.Array:

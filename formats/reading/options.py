@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 
 from groundswell.formats.errors import GroundswellError
-from groundswell.formats.schema import POST
+from groundswell.formats.schema import ADDED_COLUMNS, POST, WORKING_COLUMNS
 
 MIB = 1 << 20
 BATCH_ROWS = 65_536
@@ -26,7 +26,7 @@ FIELDS = (
     *("id", "created_at", "text", "author", "language", "image"),
     *("is_repost", "repost_of", "is_reply", "reply_to"),
 )
-_TAKEN_NAMES = {*POST.names, "hour", "cluster_id", "cluster_id_then"}
+_TAKEN_NAMES = {*POST.names, *WORKING_COLUMNS, *ADDED_COLUMNS}
 
 
 @dataclass(frozen=True)

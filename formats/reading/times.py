@@ -1,5 +1,6 @@
 """Columns of times. The common spellings are read by Arrow, the others once for each distinct value."""
 
+import time
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -44,13 +45,14 @@ def read_times(values: pa.Array, zone: str, day_first: bool | None) -> Times:
             others, reasons = _from_other_spellings(rest, zone, day_first)
             instants = pc.coalesce(instants, others)
     micros = instants.cast(pa.int64())
-    plausible = pc.and_(pc.greater_equal(micros, _EARLIEST * 10**6), pc.less(micros, _LATEST * 10**6))
+    tomorrow = int(time.time()) + 86_400  # a day allows for a wrong zone
+    plausible = pc.and_(pc.greater_equal(micros, _EARLIEST * 10**6), pc.less(micros, tomorrow * 10**6))
     if plausible.true_count == len(values):
         return Times(instants, reasons)
     reasons = pc.coalesce(
         pc.if_else(values.is_null(), "the time is missing", None),
         reasons,
-        pc.if_else(plausible, None, "the time is before 1980 or after 2099"),
+        pc.if_else(plausible, None, "the time is before 1980 or in the future"),
         pc.if_else(instants.is_null(), UNREADABLE, None),
     )
     return Times(pc.if_else(plausible, instants, None), reasons)

@@ -1,9 +1,11 @@
 """Columns of any type as the strings, marks, ids and language codes of a post."""
 
 import hashlib
+import html
 import json
 import re
 from collections.abc import Callable, Sequence
+from html.entities import html5
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,8 @@ import pyarrow.compute as pc
 _MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "None", "null", "NULL", "\\N"]
 _TRUE = ["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"]
 _FALSE = ["false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso", "onwaar"]
-_ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'", "&apos;": "'", "&amp;": "&"}  # &amp; last
+_TWITTER_ENTITIES = {"&lt;": "<", "&gt;": ">", "&amp;": "&"}  # &amp; last, or &amp;lt; would become <
+_ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")
 _RENAMED_LANGUAGES = {"in": "id", "iw": "he", "ji": "yi", "jw": "jv", "mo": "ro", "fil": "tl"}
 _NO_LANGUAGE = re.compile(r"und|unk|zxx|mul|mis|art|xx|un|q[a-t][a-z]")  # Twitter's qme, qht, ...
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -75,15 +78,27 @@ def map_distinct(values: pa.Array, function: Callable[[str], Any], result: pa.Da
 
 def plain_text(values: pa.Array, escaped: bool) -> pa.Array:
     """Text without padding, with one kind of line end and, if it was escaped, without entities."""
-    replacements = {"\r\n": "\n", **(_ENTITIES if escaped else {})}
 
-    def replace(texts: pa.Array) -> pa.Array:
-        for old, new in replacements.items():
-            texts = pc.replace_substring(texts, old, new)
-        return texts
+    def tidy(texts: pa.Array) -> pa.Array:
+        texts = pc.replace_substring(texts, "\r\n", "\n")
+        return pc.utf8_trim_whitespace(_unescape(texts)) if escaped else texts
 
     texts = pc.utf8_trim_whitespace(as_strings(values))
-    return rewrite(texts, _holds_byte(texts, b"&\r"), replace)
+    return rewrite(texts, _holds_byte(texts, b"&\r"), tidy)
+
+
+def _unescape(texts: pa.Array) -> pa.Array:
+    """Arrow replaces Twitter's three entities. Only the few texts with any other go through Python."""
+    common = rest = texts
+    for entity, letter in _TWITTER_ENTITIES.items():
+        common, rest = pc.replace_substring(common, entity, letter), pc.replace_substring(rest, entity, " ")
+    rare = pc.if_else(pc.match_substring_regex(rest, _ENTITY.pattern), texts, None)
+    return pc.coalesce(map_distinct(rare, lambda text: _ENTITY.sub(_letter, text), pa.string()), common)
+
+
+def _letter(entity: re.Match[str]) -> str:
+    # html.unescape alone would read the start of "&copyright;" or "&region;" as an entity.
+    return html.unescape(entity[0]) if entity[0][1] == "#" else html5.get(entity[0][1:], entity[0])
 
 
 def _holds_byte(texts: pa.Array, wanted: bytes) -> pa.Array:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from groundswell.commands import Commands
 from groundswell.commands._input import add_input_options, read_options
+from groundswell.formats.display import one_line
 
 if TYPE_CHECKING:
     from groundswell.formats.reading.layout import Layout
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 _SECONDS = 10
 _SHOWN_CHOICES = 3
+_LONGEST_WORD = 500
 _MARKS = {"is_repost": "repost", "is_reply": "reply", "is_sensitive": "sensitive"}
 
 
@@ -40,8 +42,8 @@ def run(arguments: argparse.Namespace) -> None:
     seconds = math.inf if arguments.all else _SECONDS
     found = survey(plan(arguments.inputs, options), options, max(arguments.posts, 0), seconds)
     for line in _report(found, options.kept_names):
-        # A post must not be able to move the cursor or recolour the terminal.
-        line = re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", line)
+        # Column names and ids are users' text too. Only the padding is ours.
+        line = re.sub(r"[^ ]+", lambda word: one_line(word[0], _LONGEST_WORD), line)
         print(line.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
     sys.stdout.flush()
     check_readable(found.counts, found.post_count)

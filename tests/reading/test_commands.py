@@ -1,4 +1,5 @@
 import gzip
+import json
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ import pyarrow as pa
 import pytest
 from apache_beam.testing.util import assert_that, equal_to
 
+import groundswell
 from groundswell.cli import main
 from groundswell.formats.errors import GroundswellError
 from groundswell.formats.reading import check_readable
@@ -70,3 +72,16 @@ def test_read_posts_in_a_pipeline(tmp_path):
         parts = pipeline | ReadPosts([tmp_path / "a.csv", frame])
         sizes = parts | beam.Map(lambda part: (part.name, len(part.table)))
         assert_that(sizes, equal_to([("posts", 2), ("posts", 1), ("rejected", 1), ("counts", 1)]))
+
+
+def test_detect_counts_a_post_in_two_overlapping_files_once(tmp_path):
+    posts = [{"id": n, "date": 1710504000 + n, "text": "flood in the town #storm"} for n in range(30)]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, posts[:20])))
+    (tmp_path / "b.csv").write_text(
+        "id,date,text\n" + "".join("{id},{date},{text}\n".format(**p) for p in posts[10:])
+    )
+    result = groundswell.detect([tmp_path / "a.jsonl", tmp_path / "b.csv"], out=tmp_path / "out")
+    summary = json.loads((tmp_path / "out/summary.json").read_text())
+    assert (summary["read"], summary["accepted"], summary["duplicates"]) == (40, 30, 10)
+    assert result.table("hashtags")["posts"].to_pylist() == [30]
+    assert result.table("candidates")["size"].to_pylist() == [30]

@@ -113,6 +113,9 @@ def test_folders_globs_and_lists(load, tmp_path):
     (tmp_path / "a [1].jsonl").write_bytes(lines(2))
     (tmp_path / "sub/b.JSONL.gz").write_bytes(gzip.compress(lines(2, 2)))
     (tmp_path / "labels.csv").write_text("id,label\n1,x\n")
+    (tmp_path / "out/posts").mkdir(parents=True)  # an earlier result
+    (tmp_path / "out/summary.json").write_text('{"versions": {"format": 1}, "tables": ["posts"]}')
+    (tmp_path / "out/posts/0.jsonl").write_bytes(lines(1, 9))
     everything = load(tmp_path)
     assert everything["id"] == ["0", "1", "2", "3"]
     assert "labels.csv was not read: no column holds the text" in everything.notes[0]

@@ -221,6 +221,12 @@ def test_keeping_paths(load_file):
     assert (result["place.name"], result["tags"]) == (["Rome"] * 9, ['["x"]'] * 9)
 
 
+def test_a_kept_key_may_be_absent(load_file):
+    result = load_file([{"text": "a", "date": ISO}], keep=["label"])
+    assert result["label"] == [None]
+    assert "'label' has no value" in result.notes[0]
+
+
 def test_messages_from_a_stream():
     messages = [json.dumps(record).encode() for record in (event(text="a"), event("delete"))]
     tables = dict(read_records(messages, "jetstream", ReadOptions()))

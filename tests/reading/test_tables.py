@@ -103,6 +103,12 @@ def test_a_missing_id_is_a_lasting_hash_of_the_content(load_file):
     assert load_file(other_file)["id"] == ["4", expected]
 
 
+def test_entities_are_decoded_once(load):
+    texts = ["&amp;lt; &gt;", "a&nbsp;b &#8217;&#x21; &amp;lt;", "?a=1&copy=2 &region; R&D;"]
+    result = load(pa.table({"date": [T] * 3, "text": texts}))
+    assert result["text"] == ["&lt; >", "a\xa0b \u2019! &lt;", texts[2]]
+
+
 def test_marks_and_languages(load_file):
     rows = ["TRUE,9,pt-BR", "no,,und", ",NA,in", "0,0,IW", "1,,qme"]
     result = load_file("date,text,is_retweet,reply_to_id,lang\n" + "".join(f"{T},x,{row}\n" for row in rows))

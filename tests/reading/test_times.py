@@ -40,9 +40,11 @@ def test_spellings_may_be_mixed_and_one_bad_value_spoils_no_other(times):
     assert result.reasons == ["the time cannot be read", "the time is missing", "the time cannot be read"]
 
 
-@pytest.mark.parametrize("stray", ["0001-01-01T00:00:00Z", "1970-01-01 00:00:00", "9999-12-31T23:59:59Z"])
+@pytest.mark.parametrize(
+    "stray", ["0001-01-01T00:00:00Z", "1970-01-01 00:00:00", "2099-01-01 00:00", "9999-12-31T23:59Z"]
+)
 def test_placeholder_times_are_rejected(times, stray):
-    assert times([stray]).reasons == ["the time is before 1980 or after 2099"]
+    assert times([stray]).reasons == ["the time is before 1980 or in the future"]
 
 
 def test_the_zone_applies_only_to_times_without_one(times):

@@ -1,0 +1,182 @@
+"""From daily histograms to features that do not depend on when, or for how long, posts were collected.
+
+A histogram is divided by the stream's volume and scaled to sum to one. Each feature is then an excess
+over a steady tag, one that has the same share of every day: 0 for that tag, 1 for the purest case. Gaps
+and growth shape the steady tag too, so they cancel.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from groundswell.formats.arrays import Array
+
+BAND_EDGES = (0, 1 / 28, 1 / 14, 1 / 8, 1 / 4, 1 / 2)  # cycles a day
+# Days below this share of the peak are background. It is left out of the spectrum, where a trickle over
+# years would outweigh any burst and make the verdict depend on the history's length.
+LOUD = 0.1
+WINDOWS = (1, 3, 7, 14, 28)  # days
+
+
+@dataclass(frozen=True)
+class Period:
+    """A period, and what it takes to tell it from chance.
+
+    Attributes:
+        slack: How far a recurrence typically strays, in days. Think of Easter, or "the first Friday".
+        least_apart: The share of pairs of posts that must lie in different cycles. Two bursts reach a half
+            at most, and too often share a weekday or a day of the month by chance.
+        least_echo: The pairs that must lie one cycle apart, for each pair within a cycle. A tag that never
+            skips a cycle reaches 2. Any few bursts may seem monthly, so that period must not skip many.
+    """
+
+    name: str
+    days: float
+    slack: float
+    least_apart: float
+    least_echo: float
+
+
+WEEKLY = Period("weekly", 7, slack=0.25, least_apart=0.5, least_echo=-1)
+MONTHLY = Period("monthly", 30.437, slack=4, least_apart=0.5, least_echo=0.6)
+YEARLY = Period("yearly", 365.242, slack=14, least_apart=0, least_echo=0)
+PERIODS = (WEEKLY, MONTHLY, YEARLY)
+FEATURES = (
+    *(f"band_{band}" for band in range(1, len(BAND_EDGES))),
+    *(f"weekly_harmonic_{harmonic}" for harmonic in (1, 2, 3)),
+    *(f"{period.name}_{what}" for what in ("recurrence", "regularity") for period in PERIODS),
+    "recurrence",
+    "regularity",
+    *(f"best_{days}_days" for days in WINDOWS),
+    "loud_share",
+    "prominence",
+    "log_posts",
+    "log_loud_days",
+)
+RECURRENCES = [FEATURES.index(f"{period.name}_recurrence") for period in PERIODS]
+
+
+class Featuriser:
+    """Computes FEATURES for the histograms of one stream, given that stream's posts on each day."""
+
+    def __init__(self, volume: Array) -> None:
+        self._volume = volume
+        # Added to each day's volume, so that the share of a nearly empty day counts for little.
+        self._prior = np.median(volume[volume > 0])
+        self._kernels = _lag_kernels(len(volume))
+        steady = volume / (volume + self._prior)
+        steady = steady[None] / steady.sum()
+        self._steady = autocorrelate(steady) @ self._kernels
+        self._steady_windows = _best_windows(steady)
+
+    def normalise(self, counts: Array) -> Array:
+        """Each day's share of the stream, scaled so that a row sums to one."""
+        usual = counts.sum(1, keepdims=True) / self._volume.sum() * self._volume
+        # A burst swells the volume that it is measured against, so its surplus is taken out.
+        exposure = self._volume - np.maximum(counts - usual, 0)
+        shares = counts / (exposure + self._prior)
+        return np.asarray(shares / shares.sum(1, keepdims=True))
+
+    def __call__(self, counts: Array) -> Array:
+        return self.from_shares(counts, self.normalise(counts))
+
+    def from_shares(self, counts: Array, shares: Array) -> Array:
+        loud = shares * (shares >= LOUD * shares.max(1, keepdims=True))
+        loud_share = loud.sum(1, keepdims=True)
+        loud /= loud_share
+        sums = autocorrelate(loud) @ self._kernels
+        cuts = np.array([-3, -2, -1]) * len(PERIODS)
+        power, in_phase, next_cycle, apart = np.split(sums, cuts, axis=1)
+        steady_power, steady_in_phase, _, steady_apart = np.split(self._steady, cuts, axis=1)
+
+        # Every post agrees with itself, which lifts the whole spectrum of a rare tag.
+        noise_floor = (loud**2 / np.maximum(counts, 1)).sum(1, keepdims=True)
+        power = _excess(_excess(power, noise_floor), steady_power)
+
+        by_chance = steady_in_phase / np.maximum(steady_apart, 1e-6)
+        regularity = _excess(in_phase / np.maximum(apart, 1e-6), by_chance)
+        regularity *= _ramp(apart - [period.least_apart for period in PERIODS])
+        regularity *= _ramp(next_cycle / (1 - apart) - [period.least_echo for period in PERIODS])
+        recurrence = regularity * apart
+
+        features = [
+            power,
+            recurrence,
+            regularity,
+            recurrence[:, :2].max(1),  # monthly tags are rare, so they borrow what weekly ones teach
+            regularity[:, :2].max(1),
+            _excess(_best_windows(shares), self._steady_windows),
+            loud_share,
+            _prominence(shares),
+            np.log(counts.sum(1)),
+            np.log(np.count_nonzero(loud, axis=1)),
+        ]
+        return np.column_stack(features).round(5)  # so that rounding errors cannot tip a verdict
+
+
+def autocorrelate(shares: Array) -> Array:
+    """The squared FFT magnitudes, turned back into the share of pairs of posts at each lag."""
+    days = shares.shape[1]
+    size = 2 * 64 * -(-days // 64)  # padded, so that lags do not wrap around
+    waves = np.fft.rfft(shares, size)
+    pairs = np.fft.irfft(waves.real**2 + waves.imag**2, size)[:, :days]
+    pairs[:, 1:] *= 2
+    return pairs
+
+
+def _lag_kernels(days: int) -> Array:
+    """Weights over lags, one column a sum.
+
+    Cosines give the power at any frequency and sincs its mean over any band, both exactly: no FFT grid
+    is involved, so a weekly peak cannot fall between two bins.
+    """
+    lags = np.arange(days)
+    bands = [
+        (high * np.sinc(2 * high * lags) - low * np.sinc(2 * low * lags)) / (high - low)
+        for low, high in pairwise(BAND_EDGES)
+    ]
+    harmonics = [np.cos(2 * np.pi * harmonic / 7 * lags) for harmonic in (1, 2, 3)]
+    in_phase, next_cycle, apart = [], [], []
+    for period in PERIODS:
+        cycles = np.round(lags / period.days)
+        apart.append(cycles > 0)
+        in_phase.append((cycles > 0) * np.exp(-0.5 * ((lags - cycles * period.days) / period.slack) ** 2))
+        next_cycle.append((cycles == 1) * in_phase[-1])
+    return np.column_stack([*bands, *harmonics, *in_phase, *next_cycle, *apart])
+
+
+def _best_windows(shares: Array) -> Array:
+    """The most that any run of days holds, for each length in WINDOWS."""
+    running = np.pad(shares, ((0, 0), (1, 0))).cumsum(1)
+    lengths = np.minimum(WINDOWS, shares.shape[1] // 2)
+    return np.column_stack([(running[:, days:] - running[:, :-days]).max(1) for days in lengths])
+
+
+def _prominence(shares: Array) -> Array:
+    """How far the best week towers over any week outside its own month."""
+    running = np.pad(shares, ((0, 0), (7, 6))).cumsum(1)
+    weeks = running[:, 7:] - running[:, :-7]
+    best = weeks.max(1)
+    centre = shares.argmax(1)[:, None] + 3
+    reach = min(17, shares.shape[1] // 4)
+    return np.asarray(1 - (weeks * (abs(np.arange(weeks.shape[1]) - centre) > reach)).max(1) / best)
+
+
+def _ramp(margin: Array) -> Array:
+    """0 where a requirement is missed, rising to 1 where it is clearly met."""
+    return np.clip(margin / 0.1, 0, 1)
+
+
+def _excess(value: Array, expected: Array) -> Array:
+    """How far a value lies from what is expected towards 1. Where little room is left, it says little."""
+    return np.asarray((value - expected) / np.maximum(1 - expected, 0.1))
+
+
+def spectrum(counts: Array, volume: Array) -> tuple[Array, Array]:
+    """Frequencies in cycles a day and one normalised histogram's FFT magnitudes there, for plotting.
+
+    The histogram is padded to whole weeks, which puts the weekly harmonics on the grid.
+    """
+    days = 7 * -(-len(counts) // 7)
+    return np.fft.rfftfreq(days), np.abs(np.fft.rfft(Featuriser(volume).normalise(counts[None])[0], days))

@@ -1,0 +1,78 @@
+"""The stateful step of the hashtag branch."""
+
+import json
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from groundswell.formats.arrays import Arrays
+from groundswell.formats.errors import GroundswellError
+from groundswell.models.hashtags.classifier import HashtagModel
+from groundswell.models.hashtags.days import DAY_COUNTS, split_days, to_date
+from groundswell.models.hashtags.histograms import Histograms
+from groundswell.models.hashtags.history import History
+from groundswell.models.hashtags.verdicts import VERDICTS, judge
+from groundswell.models.stage import Outputs, Tables
+
+COUNTS, HASHTAGS, CHANGES = "hashtag_counts", "hashtags", "hashtag_changes"
+
+# Stored rows never change, so each judgement is a new edition of the table. The last day and the posts
+# seen on it so far put editions in order.
+EDITION = [("as_of", pa.date32()), ("as_of_posts", pa.int64()), ("time_zone", pa.string())]
+STORED = pa.schema([*VERDICTS, *EDITION])
+
+
+class HashtagStage:
+    """Adds COUNTS to the history and yields an edition of HASHTAGS.
+
+    Args:
+        daily: Judge after every day, and also yield as CHANGES the rows whose verdict is new. Otherwise
+            judge only after the last day of each call.
+    """
+
+    def __init__(self, model: HashtagModel, time_zone: str, *, daily: bool) -> None:
+        self._model = model
+        self._time_zone = time_zone
+        self._daily = daily
+        self._history = History()
+        self._events: dict[str, str] = {}  # the standing verdict of each tag that is an event
+
+    def advance(self, tables: Tables) -> Outputs:
+        counts = tables[COUNTS].select(DAY_COUNTS.names)
+        for step in [rows for _, rows in split_days(counts)] if self._daily else [counts]:
+            self._history.add(step)
+            edition = self._edition()
+            yield HASHTAGS, edition
+            changes = self._changes(edition)
+            if self._daily:
+                yield CHANGES, changes
+
+    def _edition(self) -> pa.Table:
+        histograms = Histograms.from_counts(self._history.counts)
+        verdicts = judge(histograms, self._model)
+        stamp = (to_date(histograms.last_day), int(histograms.volume[-1]), self._time_zone)
+        repeated = [pa.repeat(value, len(verdicts)) for value in stamp]
+        return pa.table(verdicts.columns + repeated, schema=STORED)
+
+    def _changes(self, edition: pa.Table) -> pa.Table:
+        """The tags that became events or stopped, and those whose kind, peak, period or weekday moved."""
+        events = edition.filter(pc.field("kind") != "none")
+        parts = [events[name].cast(pa.string()) for name in ("kind", "peak", "period", "weekday")]
+        verdicts = pc.binary_join_element_wise(*parts, " ", null_handling="skip")
+        before = self._events
+        self._events = dict(zip(events["hashtag"].to_pylist(), verdicts.to_pylist(), strict=True))
+        changed = [hashtag for hashtag, _ in before.items() ^ self._events.items()]
+        return edition.filter(pc.is_in(edition["hashtag"], pa.array(changed, pa.string())))
+
+    def save(self) -> Arrays:
+        events = np.frombuffer(json.dumps(self._events).encode(), np.uint8)
+        return self._history.save() | {"events": events, "time_zone": np.array(self._time_zone)}
+
+    def load(self, arrays: Arrays) -> None:
+        if (counted_in := str(arrays["time_zone"])) != self._time_zone:
+            raise GroundswellError(
+                f"hashtags were counted by days in {counted_in}, so they cannot continue in {self._time_zone}"
+            )
+        self._history.load(arrays)
+        self._events = json.loads(arrays["events"].tobytes())

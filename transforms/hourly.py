@@ -50,7 +50,8 @@ class RunStage(beam.PTransform):
         streaming: Fire after every hour. Otherwise fire once, when the input ends, and emit snapshots.
         snapshots: Parts that an earlier bounded run emitted. Those of other stages are ignored.
         leads: This is the first stage. In a stream it is told of each hour's end through a "clock" table,
-            even of an empty one, so that it can tell late posts. Otherwise it makes the last hour provisional.
+            even of an empty one, so that it can tell late posts. Otherwise it makes the last hour, or those
+            after a given "clock", provisional.
     """
 
     def __init__(
@@ -152,7 +153,8 @@ class _StageFn(beam.DoFn):
                     self._wake_by(hour + 1, due, close)
                 parts.append(Part("clock", pa.table({"hour": [hour]})))
         elif self._leads and parts:
-            parts, still_open = _split(parts, max(pc.max(part.table["hour"]).as_py() for part in parts) - 1)
+            clocks = [part for part in parts if part.name == "clock"]
+            parts, still_open = _split(parts, _last_hour(clocks) if clocks else _last_hour(parts) - 1)
             yield from (Part(OPEN_POSTS, part.table) for part in still_open)
             parts += [Part(part.name, part.table, provisional=True) for part in still_open]
         saved = memory.read()
@@ -181,6 +183,10 @@ class _StageFn(beam.DoFn):
 
 def _first_hour(parts: Iterable[Part]) -> int:
     return int(min(pc.min(part.table["hour"]).as_py() for part in parts))
+
+
+def _last_hour(parts: Iterable[Part]) -> int:
+    return int(max(pc.max(part.table["hour"]).as_py() for part in parts))
 
 
 def _split(parts: Iterable[Part], hour: int) -> tuple[list[Part], list[Part]]:

@@ -3,11 +3,11 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 FOLDERS := formats models pipelines report runners transforms
 
-.PHONY: demo test lint types
+.PHONY: demo test test-flink lint types
 
 $(VENV)/installed: pyproject.toml setup.py
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --editable '.[dev,images]'
+	$(BIN)/pip install --quiet --editable '.[dev,images,kafka]'
 	touch $@
 
 demo: $(VENV)/installed
@@ -15,6 +15,9 @@ demo: $(VENV)/installed
 
 test: $(VENV)/installed
 	$(BIN)/pytest --quiet --numprocesses 2
+
+test-flink: $(VENV)/installed
+	$(BIN)/pytest --quiet tests/flink
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

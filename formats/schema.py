@@ -46,7 +46,7 @@ def hour_starts(hours: np.ndarray) -> pa.Array:
 
 
 def cluster_ids(hashes: np.ndarray) -> pa.Array:
-    """64-bit ids as users see them: a "c", so that no spreadsheet takes one for a number, and 16 hex digits."""
+    """64-bit ids as users see them: a "c", lest a spreadsheet take one for a number, and 16 hex digits."""
     digits = np.frombuffer(hashes.astype(">i8").tobytes().hex().encode(), np.uint8).reshape(-1, 16)
     return pa.array(np.insert(digits, 0, ord("c"), axis=1).view("S17").ravel(), pa.binary()).cast(pa.string())
 

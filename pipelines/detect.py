@@ -39,7 +39,7 @@ class DetectEvents(beam.PTransform):
         settings, streaming, snapshots = self._settings, self._streaming, self._snapshots
         model = Path(settings.model).read_bytes() if settings.model else None
 
-        posts, unread = split_off("Read", parts, "posts")
+        posts, unread = split_off("Read", parts, "posts", "clock")
         posts, unaccepted = split_off(
             "Accepted", posts | AcceptPosts(streaming=streaming, snapshots=snapshots), "posts"
         )

@@ -14,7 +14,10 @@ _ONE_KEY = ""  # one order of posts, and one line between on time and late
 
 
 class AcceptPosts(beam.PTransform):
-    """Takes "posts". Emits them in order, each once and with a language, and also "late" and "counts"."""
+    """Takes "posts". Emits them in order, each once and with a language, and also "late" and "counts".
+
+    A bounded run leaves its last hour open, unless a "clock" part gives the last `hour` to close.
+    """
 
     def __init__(self, *, streaming: bool = False, snapshots: beam.PCollection | None = None) -> None:
         super().__init__()
@@ -26,7 +29,7 @@ class AcceptPosts(beam.PTransform):
         if self._snapshots is not None:
             reopened = (
                 self._snapshots
-                | beam.Filter(lambda part: part.name == OPEN_POSTS)
+                | "Open posts" >> beam.Filter(lambda part: part.name == OPEN_POSTS)
                 | "Reopen"
                 >> beam.Map(lambda part: (_ONE_KEY, replace(part, name="posts"))).with_output_types(Keyed)
             )
@@ -49,9 +52,10 @@ class Tokenise(beam.PTransform):
 
 
 def _prepare(part: Part) -> Keyed:
-    prepared = prepare(part.table)
-    report_progress("reading", len(prepared))
-    return _ONE_KEY, Part("posts", prepared)
+    if "hour" not in part.table.column_names:  # a clock has one, and so have posts that a runner prepared
+        part = Part("posts", prepare(part.table))
+        report_progress("reading", len(part.table))
+    return _ONE_KEY, part
 
 
 def _tokenise(part: Part) -> Part:

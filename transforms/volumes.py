@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import apache_beam as beam
+from apache_beam import coders
 from apache_beam.transforms import window
 from apache_beam.utils.windowed_value import WindowedValue
 
@@ -51,6 +52,9 @@ class _AddVolumes(beam.CombineFn):
 
     def extract_output(self, volumes: list[Volume]) -> Volume:
         return add_volumes(volumes)
+
+    def get_accumulator_coder(self) -> coders.Coder:
+        return coders.ListCoder(coders.TupleCoder([coders.VarIntCoder(), coders.BytesCoder()]))
 
 
 class _BatchVolumes(beam.DoFn):

@@ -13,7 +13,7 @@ TYPICAL_NORM, MOST_NORM, EVIDENCE_POWER = 1.7, 4.0, 0.7  # norms in units of one
 
 @kernel
 def evidence(norm: float, documents: float) -> float:
-    """A factor on a post's cosines. They favour a few common words, which match by chance, over a long post."""
+    """A factor on a post's cosines. A few common words match by chance; a long post does not."""
     return float((min(max(norm / idf(0.0, documents), 0.01), MOST_NORM) / TYPICAL_NORM) ** EVIDENCE_POWER)
 
 

@@ -103,7 +103,7 @@ class Clusters:
 def _enrol(records: Array, members: Array, hour: int, summaries: Summaries) -> tuple[Array, Array, Array]:
     """Adds each summary to its fragment's cluster; a new fragment starts one. Also gives each one's row."""
     known = positions(summaries.ids, members["fragment"].copy())
-    new = np.count_nonzero(known < 0)
+    new = int(np.count_nonzero(known < 0))
     records, members = join([records, np.zeros(new, CLUSTER)]), join([members, np.zeros(new, MEMBER)])
     rows = _grow(records, members, known, new, hour, summaries.ids, summaries.born, summaries.traits)
     return records, members, rows

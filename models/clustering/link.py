@@ -128,7 +128,7 @@ def _near_pairs(centroids: Bags, grown: Array, floor: float, max_postings: int) 
                 if count - start < NEIGHBOURS:
                     count += 1
                 else:
-                    place = start + similarities[start:count].argmin()
+                    place = start + int(similarities[start:count].argmin())
                     if similarities[place] >= dot:
                         continue
                 similarities[place], firsts[place], seconds[place] = dot, row, other

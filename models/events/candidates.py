@@ -24,7 +24,10 @@ def size_floor(posts_per_hour: float) -> int:
 
 
 class Candidates:
-    """Takes "summaries" and "volumes". Yields "members" (each fragment's cluster), "merges" and "measured"."""
+    """Takes "summaries" and "volumes".
+
+    Yields "members" (each fragment's cluster), "measured" candidates, "merges" and "term_volumes".
+    """
 
     def __init__(
         self, language: str, threshold: float = MERGE_THRESHOLD, min_size: int | None = None
@@ -36,8 +39,10 @@ class Candidates:
         self._volume = np.zeros(2)  # decayed posts and hours
 
     def advance(self, tables: Tables) -> Outputs:
+        if "volumes" in tables:
+            volumes = self._trends.extend(tables["volumes"])
+            yield "term_volumes", volumes.append_column("language", pa.repeat(self._language, len(volumes)))
         if "summaries" not in tables:
-            self._trends.measure(tables["volumes"], np.zeros(0, np.int64), np.zeros((0, 1), np.int64))
             return
         table = in_order(tables["summaries"], "born")
         hours, ids, born = (np.array(table[name]) for name in ("hour", "fragment", "born"))
@@ -74,7 +79,7 @@ class Candidates:
         )
         records, top_terms, *rest = zip(*profiles, strict=True)
         joined = Profiles(join(records), join(top_terms), *map(np.concatenate, rest))
-        yield "measured", self._measure(joined, tables.get("volumes"))
+        yield "measured", self._measure(joined)
 
     def _profile(self, hour: int, posts: float) -> Profiles:
         report_progress("merging", int(posts))
@@ -88,10 +93,10 @@ class Candidates:
             np.full(len(rows), posts),
         )
 
-    def _measure(self, profiles: Profiles, volumes: pa.Table | None) -> pa.Table:
+    def _measure(self, profiles: Profiles) -> pa.Table:
         records, top = profiles.records, profiles.top_terms
         hours = records["last_hour"].copy()
-        trends = self._trends.measure(volumes, hours, top["key"][:, :TRENDING_TERMS].copy())
+        trends = self._trends.measure(hours, top["key"][:, :TRENDING_TERMS].copy())
         columns: dict[str, Array] = {
             "hour": hours,
             "language": pa.repeat(self._language, len(hours)),

@@ -11,7 +11,7 @@ from groundswell.models.kernels import kernel
 from groundswell.models.stage import Outputs, Stateless, Tables, in_order, matrix
 
 SHOWN_TERMS = 10
-HEADLINE_PADDING = 10.0  # as if every post had this many more words, or two bare key words would always win
+HEADLINE_PADDING = 10.0  # as if every post had this many more words; else two bare key words would win
 
 
 class Describe(Stateless):
@@ -55,11 +55,13 @@ def _describe(candidates: pa.Table, posts: pa.Table, clusters: Array) -> pa.Tabl
     is_shown = (uses >= 0) & (np.cumsum(uses >= 0, axis=1) <= SHOWN_TERMS)
     spellings = pc.utf8_lower(pc.list_flatten(posts["spellings"]).take(uses[is_shown])).combine_chunks()
     offsets = np.concatenate([[0], np.cumsum(is_shown.sum(axis=1))]).astype(np.int32)
-    headlines = posts.select(["id", "text"]).take(np.maximum(central, 0))
+    headlines = posts.select(["id", "text", "is_sensitive"]).take(np.maximum(central, 0))
     columns = {
         "cluster_id_then": cluster_ids(ids),
         "terms": pa.ListArray.from_arrays(offsets, spellings),
+        "term_places": pa.ListArray.from_arrays(offsets, np.nonzero(is_shown)[1].astype(np.int8)),
         "headline": headlines["text"],
+        "is_sensitive": headlines["is_sensitive"],
         "headline_id": headlines["id"],
     }
     for name, column in columns.items():

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from groundswell.formats.arrays import Array, Arrays
+from groundswell.formats.schema import hour_starts
 from groundswell.models.bags import Bags, number, slot_of, stack
 from groundswell.models.kernels import kernel
 from groundswell.models.stage import in_order
@@ -30,17 +31,30 @@ class Trends:
         self._hours = self._totals = np.zeros(0, np.int64)
         self._terms = Bags.empty()
 
-    def measure(self, volumes: pa.Table | None, hours: Array, terms: Array) -> tuple[Array, Array, Array]:
-        """Takes new hours' volumes, and measures each row of terms (0 for none) at the end of its hour.
+    def extend(self, volumes: pa.Table) -> pa.Table:
+        """Takes new hours' volumes. Returns what it remembers of them, as the `term_volumes` table."""
+        volumes = in_order(volumes, "posts")
+        hours, totals = volumes["hour"].to_numpy(), volumes["posts"].to_numpy()
+        terms = _without_rare(Bags.from_arrow(volumes["terms"]), totals)
+        self._hours, self._totals = (
+            np.concatenate([self._hours, hours]),
+            np.concatenate([self._totals, totals]),
+        )
+        self._terms = stack([self._terms, terms])
+        offsets = terms.offsets.astype(np.int32)
+        columns = {
+            "hour": hour_starts(hours),
+            "posts": totals,
+            "terms": pa.ListArray.from_arrays(offsets, terms.entries["key"]),
+            "counts": pa.ListArray.from_arrays(offsets, terms.entries["posts"]),
+        }
+        return pa.table(columns)
+
+    def measure(self, hours: Array, terms: Array) -> tuple[Array, Array, Array]:
+        """Measures each row of terms (0 for none) at the end of its hour, then forgets the oldest hours.
 
         Returns each term's deviation and fit, and how many earlier hours each row had to go by.
         """
-        if volumes is not None:
-            volumes = in_order(volumes, "posts")
-            totals = volumes["posts"].to_numpy()
-            self._hours = np.concatenate([self._hours, volumes["hour"].to_numpy()])
-            self._totals = np.concatenate([self._totals, totals])
-            self._terms = stack([self._terms, _without_rare(Bags.from_arrow(volumes["terms"]), totals)])
         measured = _measure(self._hours, self._totals, self._terms, hours, terms, CURVES)
         first = max(len(self._hours) - HISTORY_HOURS, 0)
         self._terms = self._terms.rows(first, len(self._hours))
@@ -57,6 +71,8 @@ class Trends:
 
 def _without_rare(terms: Bags, totals: Array) -> Bags:
     is_kept = terms.entries["posts"] >= np.repeat(totals * RARE_SHARE, np.diff(terms.offsets))
+    if is_kept.all():
+        return terms
     return Bags(np.concatenate([[0], np.cumsum(is_kept)])[terms.offsets], terms.entries[is_kept])
 
 
@@ -82,17 +98,18 @@ def deviation(counts: Array, totals: Array) -> float:
 
 
 @kernel
-def exponential_fit(hours: Array, counts: Array, totals: Array, curves: Array) -> float:
-    """R² of the best rising exponential through a term's smoothed share of the last FIT_HOURS hours.
+def best_exponential(hours: Array, counts: Array, totals: Array, curves: Array) -> tuple[float, float, float]:
+    """The best rising exponential through a term's smoothed share of the last FIT_HOURS hours.
 
-    A flat or falling share, or fewer than MIN_FIT_HOURS hours with posts, gives 0.
+    Returns R², and the rate and height of `height * exp(-rate * hours_ago)`. R² is 0 for a flat or falling
+    share, and with fewer than MIN_FIT_HOURS hours that have posts.
     """
     first = len(hours) - 1
     while first and hours[-1] - hours[first - 1] < FIT_HOURS:
         first -= 1
     points = len(hours) - first
     if points < MIN_FIT_HOURS:
-        return 0.0
+        return 0.0, 0.0, 0.0
     products, norms = np.zeros(curves.shape[1]), np.zeros(curves.shape[1])
     summed = squares = count = posts = 0.0
     for at in range(first, len(hours)):
@@ -106,11 +123,12 @@ def exponential_fit(hours: Array, counts: Array, totals: Array, curves: Array) -
             norms[rate] += curves[ago, rate] ** 2
     spread = squares - summed**2 / points
     if spread <= 1e-9 * squares:
-        return 0.0
-    explained = 0.0
+        return 0.0, 0.0, 0.0
+    best, explained = 0, 0.0
     for rate in range(len(norms)):
-        explained = max(explained, products[rate] ** 2 / norms[rate])
-    return max(1 - (squares - explained) / spread, 0.0)
+        if products[rate] ** 2 / norms[rate] > explained:
+            best, explained = rate, products[rate] ** 2 / norms[rate]
+    return max(1 - (squares - explained) / spread, 0.0), RATES[best], products[best] / norms[best]
 
 
 @kernel
@@ -142,7 +160,7 @@ def _measure(
                         at = earlier[at]
                     posts = totals[first : row + 1]
                     deviations[query, rank] = deviation(series, posts)
-                    fits[query, rank] = exponential_fit(hours[first : row + 1], series, posts, curves)
+                    fits[query, rank] = best_exponential(hours[first : row + 1], series, posts, curves)[0]
                     depths[query] = row - first
             query += 1
     return deviations, fits, depths

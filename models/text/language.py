@@ -56,7 +56,7 @@ def add_guesses(posts: pa.Table) -> pa.Table:
 
 
 class LanguageMix:
-    """The stream's recent languages. A doubtful post goes to one that is established, by default the main one."""
+    """The stream's recent languages. A doubtful post goes to an established one, usually the main one."""
 
     def __init__(self) -> None:
         self._counts: dict[str, float] = {}

@@ -1,15 +1,14 @@
 """What each language's words mean to the job: folding, stop words and stems."""
 
 import functools
-from collections.abc import Callable
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import Stemmer
 
-_STEMMERS = {
-    "ar": "arabic", "da": "danish", "de": "german", "en": "english", "es": "spanish", "fi": "finnish",
-    "fr": "french", "hu": "hungarian", "it": "italian", "nl": "dutch", "no": "norwegian",
-    "pt": "portuguese", "ro": "romanian", "ru": "russian", "sv": "swedish",
+_GRAMMAR_LISTS = {
+    "da": "DANISH", "de": "GERMAN", "en": "EN_PLUS", "es": "SPANISH", "fr": "FRENCH", "it": "ITALIAN",
+    "nl": "DUTCH", "no": "NORWEGIAN", "pt": "PORTUGUESE", "ru": "RUSSIAN", "sv": "SWEDISH",
 }  # fmt: skip
 _PLATFORM_WORDS = ("rt", "mt", "via", "amp", "http", "https", "htt", "www")
 _PRONOUNS = {
@@ -43,9 +42,8 @@ def stop_words(language: str) -> pa.Array:
     """Words of grammar, which are dropped."""
     from bm25s import stopwords
 
-    name = "EN_PLUS" if language == "en" else _STEMMERS.get(language, "").upper()
-    listed = getattr(stopwords, f"STOPWORDS_{name}", None)
-    words = common_words(language) if listed is None else plain(pa.array(listed))
+    name = _GRAMMAR_LISTS.get(language)
+    words = plain(pa.array(getattr(stopwords, f"STOPWORDS_{name}"))) if name else common_words(language)
     return pa.concat_arrays([words, pa.array(_PLATFORM_WORDS)])
 
 
@@ -63,17 +61,10 @@ def pronouns(language: str) -> pa.Array:
 
 
 def stem(words: pa.Array, language: str) -> pa.Array:
-    """Snowball stems, or the words themselves in a language without a stemmer. "porter" is Porter's own."""
-    name = "porter" if language == "porter" else _STEMMERS.get(language)
-    if name is None:
+    """Snowball stems, or the words themselves in a language that has no stemmer."""
+    try:
+        stemmer = Stemmer.Stemmer(language, 0)  # no cache: the words are all distinct
+    except KeyError:
         return words
     distinct = words.dictionary_encode()
-    stems = list(map(_stemmer(name), distinct.dictionary.to_pylist()))
-    return pa.array(stems, pa.string()).take(distinct.indices)
-
-
-@functools.cache
-def _stemmer(name: str) -> Callable[[str], str]:
-    from nltk.stem.snowball import SnowballStemmer
-
-    return functools.lru_cache(maxsize=500_000)(SnowballStemmer(name).stem)
+    return pa.array(stemmer.stemWords(distinct.dictionary.to_pylist()), pa.string()).take(distinct.indices)

@@ -6,14 +6,7 @@ from pathlib import Path
 
 import apache_beam as beam
 import pyarrow as pa
-from apache_beam.coders.coders import IntervalWindowCoder
-from apache_beam.transforms.window import (
-    GlobalWindows,
-    IntervalWindow,
-    NonMergingWindowFn,
-    TimestampedValue,
-    WindowFn,
-)
+from apache_beam.transforms.window import FixedWindows, GlobalWindows, TimestampedValue
 
 from groundswell.models.hashtags.classifier import HashtagModel, load_model
 from groundswell.models.hashtags.days import add_counts, check_time_zone, closing_hour, count_days, split_days
@@ -22,6 +15,10 @@ from groundswell.transforms.hourly import MERGE_DELAY, SHARD_DELAY, WINDOW_DELAY
 from groundswell.transforms.parts import Part, PartCoder
 
 DayKey = tuple[int, bool]  # a local day, and whether its counts are provisional
+
+# A local day lasts 23 to 25 hours, which fixed windows cannot follow, and Flink runs no WindowFn written in
+# Python. So all of a day's counts are stamped with its last hour: they share one window, closing at midnight.
+DAY_WINDOWS = FixedWindows(3600, offset=WINDOW_DELAY / 1000)
 
 
 class FindHashtagEvents(beam.PTransform):
@@ -53,7 +50,7 @@ class FindHashtagEvents(beam.PTransform):
         return (
             parts
             | "Count" >> beam.FlatMap(_count, self._time_zone).with_output_types(tuple[DayKey, Part])
-            | "Days" >> beam.WindowInto(_LocalDays(self._time_zone))
+            | "Days" >> beam.WindowInto(DAY_WINDOWS)
             | "Sum" >> beam.CombinePerKey(_SumCounts())
             | "All time" >> beam.WindowInto(GlobalWindows())
             | "Close" >> beam.Map(_close_day, self._time_zone).with_output_types(Keyed)
@@ -66,7 +63,7 @@ def _make_stage(model: bytes, time_zone: str, daily: bool, _key: str) -> Hashtag
 
 
 def _count(part: Part, time_zone: str) -> Iterator[TimestampedValue]:
-    """Stamps counts at their day's end: in a zone like India's, one hour's posts fall on two days."""
+    """A part's counts by day. In a zone like India's, even one hour's posts can fall on two days."""
     if part.name == "posts" and len(part.table):
         for day, counts in split_days(count_days(part.table, time_zone)):
             keyed = (day, part.provisional), Part(COUNTS, counts)
@@ -77,21 +74,6 @@ def _close_day(element: tuple[DayKey, Part], time_zone: str) -> Keyed:
     (day, provisional), summed = element
     hours = pa.repeat(closing_hour(day, time_zone), len(summed.table))
     return "all", Part(COUNTS, summed.table.append_column("hour", hours), provisional)
-
-
-class _LocalDays(NonMergingWindowFn):
-    """One window for each local day, which daylight saving makes 23 to 25 hours long."""
-
-    def __init__(self, time_zone: str) -> None:
-        self._time_zone = time_zone
-
-    def assign(self, context: WindowFn.AssignContext) -> list[IntervalWindow]:
-        (day, _), _ = context.element
-        start, end = (end_of(closing_hour(edge, self._time_zone), WINDOW_DELAY) for edge in (day - 1, day))
-        return [IntervalWindow(start, end)]
-
-    def get_window_coder(self) -> IntervalWindowCoder:
-        return IntervalWindowCoder()
 
 
 class _SumCounts(beam.CombineFn):

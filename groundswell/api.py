@@ -10,7 +10,8 @@ from typing import Any
 from groundswell.formats.reading import ReadOptions
 from groundswell.models.result import Result
 from groundswell.pipelines.settings import Settings
-from groundswell.runners.direct import run_detect
+from groundswell.runners.backfill import Backfill, run_detect
+from groundswell.runners.backfill.options import Duration, Time
 
 
 def detect(
@@ -20,22 +21,31 @@ def detect(
     reading: ReadOptions | None = None,
     overwrite: bool = False,
     progress: bool = True,
+    since: Time | None = None,
+    until: Time | None = None,
+    warm_up: Duration | None = None,
+    retain: Duration | None = None,
+    scratch: str | os.PathLike[str] | None = None,
+    slice_posts: int | None = None,
     **settings: Any,
 ) -> Result:
     """Finds the events in some posts, as `groundswell detect` does.
 
     Args:
         inputs: A pandas frame, an Arrow table, a path, folder or glob, or a list of these.
-        out: The result's folder. By default a temporary one, which lasts until Python exits.
+        out: The result's folder. By default a temporary one, which lasts until Python exits. If it holds
+            a result, the inputs that it has not read are added to that.
         reading: How to read the inputs.
-        overwrite: Replace a result of other inputs or settings in `out`.
+        overwrite: Delete the result in `out` and start afresh.
         progress: Show a progress bar.
+        since, until, warm_up, retain, scratch, slice_posts: As the command's flags: `since="2024-03-01"`,
+            `retain="30d"`. Datetimes and timedeltas do as well.
         **settings: Any field of `Settings`, such as `shards=4` or `topic="food"`.
     """
     chosen = Settings(**settings)
+    backfill = Backfill.of(since, until, warm_up, retain, scratch, slice_posts)
     if out is None:
         out = tempfile.mkdtemp(prefix="groundswell-")
         atexit.register(shutil.rmtree, out, ignore_errors=True)
-    return run_detect(
-        inputs, Path(out), chosen, reading or ReadOptions(), overwrite=overwrite, progress=progress
-    )
+    options = reading or ReadOptions()
+    return run_detect(inputs, Path(out), chosen, options, backfill, overwrite=overwrite, progress=progress)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from groundswell.formats.errors import GroundswellError
 
 MAX_SHARDS = 1024
+CHANGEABLE = ("top", "model", "hashtag_model")  # these leave no mark on the state, so a result may mix them
 
 
 @dataclass(frozen=True)

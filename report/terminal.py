@@ -2,6 +2,8 @@
 
 import shutil
 from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,10 +13,9 @@ from groundswell.formats.schema import OUTCOMES
 from groundswell.formats.store import read_rows
 from groundswell.models.events.candidates import MIN_FLOOR
 from groundswell.models.result import Result
-from groundswell.models.tables import with_cluster_id
 
 SHOWN_EVENTS, SHOWN_TERMS = 10, 6
-_COLUMNS = ["hour", "rank", "cluster_id_then", "probability", "score", "size", "terms", "headline"]
+_COLUMNS = ["hour", "rank", "probability", "size", "terms", "headline"]
 
 
 def describe_run(result: Result) -> str:
@@ -39,20 +40,27 @@ def _accounts(result: Result) -> Iterator[str]:
 
 
 def _events(result: Result) -> Iterator[str]:
-    events = read_rows(result.folder, "events", _COLUMNS)
-    if events is None:
+    events = result.table("events", ["cluster_id", "score", "hour", "rank"])
+    if not len(events):
         yield f"No events: {_why_none(result)}"
         return
-    events = with_cluster_id(events, result.table("merges"))
     events = events.sort_by([("score", "descending"), ("hour", "ascending"), ("rank", "ascending")])
     ids = events["cluster_id"].combine_chunks()
     distinct = pc.unique(ids)
     width = max(shutil.get_terminal_size((120, 24)).columns, 60) - 5
     yield f"Events: {len(distinct):,}. The biggest, each in its busiest hour (UTC):"
-    for place, event in enumerate(events.take(pc.index_in(distinct[:SHOWN_EVENTS], ids)).to_pylist(), 1):
+    biggest = events.take(pc.index_in(distinct[:SHOWN_EVENTS], ids))
+    for place, event in enumerate(_in_full(result, biggest), 1):
         facts = f"{event['hour']:%Y-%m-%d %H:%M}  {event['size']:,} posts  p={event['probability']:.2f}"
         yield f"{place:3}. {one_line(event['headline'], width)}"
         yield f"     {facts}  {one_line(', '.join(event['terms'][:SHOWN_TERMS]), width - len(facts) - 2)}"
+
+
+def _in_full(result: Result, events: pa.Table) -> Iterator[dict[str, Any]]:
+    """Only the hours that are shown are read with their texts."""
+    for hour, rank in zip(events["hour"].to_pylist(), events["rank"].to_pylist(), strict=True):
+        rows = result.table("events", _COLUMNS, hour, hour + timedelta(hours=1))
+        yield from rows.filter(pc.field("rank") == rank).to_pylist()
 
 
 def _why_none(result: Result) -> str:

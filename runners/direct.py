@@ -1,78 +1,74 @@
 """Runs the graph on this machine."""
 
-import dataclasses
 import logging
-from collections import Counter
-from collections.abc import Sequence
-from importlib.metadata import version
-from pathlib import Path
-from typing import Any
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from groundswell.formats import store
-from groundswell.formats.reading import Piece, ReadOptions, check_readable, plan
-from groundswell.formats.schema import COUNTS, OUTCOMES
-from groundswell.models.result import Result
+import pyarrow as pa
+
 from groundswell.pipelines.settings import Settings
-from groundswell.runners.progress import progress_bar
+
+if TYPE_CHECKING:
+    from groundswell.transforms.parts import Part
+
+Named = tuple[str, pa.Table]
+# Applies `detect_slice` to some tables, wherever it likes, and returns all that comes out.
+Runner: TypeAlias = "Callable[[Settings, Sequence[Named]], list[Part]]"
+
+CARRIED = SNAPSHOT, OPEN_POSTS = "snapshot", "open posts"  # what one bounded run hands to the next
+
+# The worker is this very process, so tables go in and out by reference instead of being pickled.
+_IN_FLIGHT: dict[str, tuple[Sequence[Named], list["Part"]]] = {}
 
 
-def run_detect(
-    inputs: Any, out: Path, settings: Settings, options: ReadOptions, *, overwrite: bool, progress: bool
-) -> Result:
-    """Reads the inputs and leaves the result in `out`. Fails, after that, if little could be read."""
-    pieces = plan(inputs, options)
-    sizes: Counter[str] = Counter()
-    for piece in pieces:
-        sizes[piece.source] += piece.size
-    run = {
-        "settings": dataclasses.asdict(settings),
-        "reading": dataclasses.asdict(options) | {"keep": list(options.keep)},
-        "inputs": [{"source": source, "bytes": size} for source, size in sorted(sizes.items())],
-    }
-    with store.staging(out, run, overwrite=overwrite) as staged:
-        with progress_bar(enabled=progress):
-            _run_graph(pieces, staged, settings, options)
-        counts = store.read_rows(staged, "counts") or COUNTS.empty_table()
-        notes = store.read_rows(staged, "notes")
-        summary = {
-            "versions": {"format": store.FORMAT}
-            | {name: version(name) for name in ("groundswell", "apache-beam")},
-            **run,
-            **_outcomes(counts.to_pylist()),
-            "notes": sorted(set(notes["note"].to_pylist())) if notes else [],
-        }
-        store.publish(staged, summary)
-    result = Result(out)
-    check_readable(counts, result.summary["accepted"] + (result.summary["filtered"] if settings.topic else 0))
-    return result
+def detect_slice(parts: Any, settings: Settings) -> Any:
+    """The graph, for a PCollection of "posts", a "clock" and the parts that the slice before carried over."""
+    from groundswell.pipelines.detect import DetectEvents
+    from groundswell.transforms.parts import split_off
+
+    carried, fresh = split_off("Carried", parts, *CARRIED)
+    return fresh | DetectEvents(settings, snapshots=carried)
 
 
-def _run_graph(pieces: Sequence[Piece], staged: Path, settings: Settings, options: ReadOptions) -> None:
-    # Beam warns through the root logger, as it is imported, about extras that this job does not use.
-    logging.getLogger().addFilter(_is_not_beam_noise)
-    logging.getLogger("apache_beam").setLevel(logging.ERROR)
-    import apache_beam as beam
+def run_locally(settings: Settings, tables: Sequence[Named]) -> list["Part"]:
+    """The Runner for this process."""
+    beam = import_beam()
     from apache_beam.options.pipeline_options import PipelineOptions
     from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
-    from groundswell.pipelines.detect import DetectEvents
-    from groundswell.transforms.read import ReadPosts
-    from groundswell.transforms.write import WriteTables
+    from groundswell.transforms.parts import Part
 
-    # The engine is named because `DirectRunner` would first try to download Prism.
-    with beam.Pipeline(FnApiRunner(), PipelineOptions([], save_main_session=False)) as pipeline:
-        _ = pipeline | ReadPosts(pieces, options) | DetectEvents(settings) | WriteTables(str(staged))
+    job = uuid.uuid4().hex
+    _IN_FLIGHT[job] = tables, []
+    try:
+        # The engine is named because `DirectRunner` would first try to download Prism.
+        with beam.Pipeline(FnApiRunner(), PipelineOptions([], save_main_session=False)) as pipeline:
+            parts = pipeline | beam.Impulse() | "Feed" >> beam.FlatMap(_feed, job).with_output_types(Part)
+            _ = detect_slice(parts, settings) | "Collect" >> beam.Map(_collect, job)
+        return _IN_FLIGHT[job][1]
+    finally:
+        del _IN_FLIGHT[job]
+
+
+def import_beam() -> Any:
+    """Beam warns through the root logger, as it is imported, about extras that this job does not use."""
+    logging.getLogger().addFilter(_is_not_beam_noise)
+    logging.getLogger("apache_beam").setLevel(logging.ERROR)
+    import apache_beam
+
+    return apache_beam
 
 
 def _is_not_beam_noise(record: logging.LogRecord) -> bool:
     return "apache_beam" not in record.pathname
 
 
-def _outcomes(counts: list[dict[str, Any]]) -> dict[str, Any]:
-    totals = dict.fromkeys(OUTCOMES, 0)
-    reasons: dict[str, Counter[str]] = {}
-    for row in sorted(counts, key=lambda row: (row["outcome"], row["reason"])):
-        totals[row["outcome"]] += row["count"]
-        if row["reason"]:
-            reasons.setdefault(row["outcome"], Counter())[row["reason"]] += row["count"]
-    return {"read": sum(totals.values()), **totals, "reasons": reasons}
+def _feed(_: bytes, job: str) -> Iterator[Any]:
+    from groundswell.transforms.parts import Part
+
+    return (Part(name, table) for name, table in _IN_FLIGHT[job][0])
+
+
+def _collect(part: Any, job: str) -> None:
+    _IN_FLIGHT[job][1].append(part)

@@ -1,66 +1,103 @@
-"""The progress bar of a local run."""
+"""The progress bar of a run."""
 
 import contextlib
 import logging
 import sys
-from collections import Counter
+import time
 from collections.abc import Iterator
 from typing import Any, cast
 
-from numba.core import event
 from tqdm.auto import tqdm
 
 from groundswell.models.progress import LOGGER
 
-STEPS = ("reading", "tokenising", "clustering", "merging")
+# Each step's rough part of a slice's time, by which the bar moves within the slice.
+_SHARES = {"tokenising": 0.2, "clustering": 0.3, "merging": 0.4}
+_LOG_SECONDS = 60  # between lines, where there is no terminal to draw on
 
 
-@contextlib.contextmanager
-def progress_bar(*, enabled: bool) -> Iterator[None]:
-    """Shows the stages' reports on a terminal or in a notebook, and says when kernels are compiled."""
-    if not enabled:
-        yield
-        return
-    is_watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    with (
-        tqdm(desc="starting", unit=" posts", unit_scale=True, leave=False, disable=not is_watched) as bar,
-        event.install_listener("numba:compile", _CompileNotice()),
-    ):
-        handler = _Bar(bar)
-        LOGGER.addHandler(handler)
-        LOGGER.setLevel(logging.DEBUG)
-        LOGGER.propagate = False
-        try:
-            yield
-        finally:
-            LOGGER.removeHandler(handler)
-            LOGGER.setLevel(logging.NOTSET)
+class Progress(logging.Handler):
+    """Shows how far a run is, its rate and the time left."""
 
-
-class _Bar(logging.Handler):
-    def __init__(self, bar: tqdm) -> None:
+    def __init__(self, enabled: bool) -> None:
         super().__init__()
-        self._bar = bar
-        self._done: Counter[str] = Counter()
+        self._enabled = enabled
+        self._is_drawn = enabled and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+        self._bar: Any = None
+        self.begin("starting", 0, "")
+
+    def begin(self, task: str, total: int, unit: str) -> None:
+        self.close()
+        self._look: dict[str, Any] = {"total": total, "unit": unit, "unit_scale": True}
+        self._task, self._done = task, 0
+        self._began = self._logged = time.monotonic()
+        if self._is_drawn and total:
+            self._bar = tqdm(desc=task, leave=False, smoothing=0, **self._look)
+
+    def advance(self, amount: int) -> None:
+        self._done += amount
+        now = time.monotonic()
+        if self._bar is not None:
+            self._bar.update(amount)
+        elif self._enabled and now - self._logged >= _LOG_SECONDS:
+            self._logged = now
+            self.say(
+                tqdm.format_meter(
+                    self._done, elapsed=now - self._began, ncols=0, prefix=self._task, **self._look
+                )
+            )
+
+    @contextlib.contextmanager
+    def slice(self, posts: int) -> Iterator[None]:
+        """Follows the reports of the graph's stages, as far as they run in this process."""
+        self._slice_end = self._done + posts
+        with _compile_notice(self) if self._enabled else contextlib.nullcontext(), _listening(self):
+            yield
+        self.advance(self._slice_end - self._done)
 
     def emit(self, record: logging.LogRecord) -> None:
         step, posts = cast(tuple[str, int], record.args)
-        if step not in self._done:
-            self._bar.set_description(f"{STEPS.index(step) + 1}/{len(STEPS)} {step}", refresh=False)
-            self._bar.reset(total=self._done["tokenising"] or self._done["reading"] or None)
-        self._done[step] += posts
-        self._bar.update(posts)
+        self.advance(min(round(posts * _SHARES.get(step, 0)), self._slice_end - self._done))
+
+    def say(self, text: str) -> None:
+        tqdm.write(text, file=sys.stderr)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    _is_told = False
+def show_progress(*, enabled: bool) -> contextlib.AbstractContextManager[Progress]:
+    return contextlib.closing(Progress(enabled))
 
-    def on_start(self, _: Any) -> None:
-        if not self._is_told:
-            tqdm.write(
-                "Compiling kernels. This takes about a minute, on the first run only.", file=sys.stderr
-            )
-            self._is_told = True
 
-    def on_end(self, _: Any) -> None:
-        pass
+@contextlib.contextmanager
+def _listening(progress: Progress) -> Iterator[None]:
+    LOGGER.addHandler(progress)
+    LOGGER.setLevel(logging.DEBUG)
+    LOGGER.propagate = False
+    try:
+        yield
+    finally:
+        LOGGER.removeHandler(progress)
+        LOGGER.setLevel(logging.NOTSET)
+
+
+@contextlib.contextmanager
+def _compile_notice(progress: Progress) -> Iterator[None]:
+    from numba.core import event
+
+    class Notice(event.Listener):  # type: ignore[misc]
+        is_told = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.is_told:
+                progress.say("Compiling kernels. This takes about a minute, on the first run only.")
+                self.is_told = True
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Notice()):
+        yield

@@ -2,33 +2,59 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from groundswell.commands import Commands
 from groundswell.commands._input import add_input_options, read_options
 from groundswell.commands._settings import add_settings, settings_from
+
+if TYPE_CHECKING:
+    from groundswell.models.result import Result
 
 
 def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "detect",
         help="find the events in posts",
-        description="Ranks each hour's events, and finds event hashtags.",
+        description="Ranks each hour's events, and finds event hashtags."
+        " Run it again to resume, or with further inputs to add them to the result.",
     )
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="a file, folder, glob or URL, or -")
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="the result's folder")
-    parser.add_argument("--overwrite", action="store_true", help="replace another result in DIR")
+    parser.add_argument("--overwrite", action="store_true", help="delete the result in DIR and start afresh")
     parser.add_argument("--runner", choices=["direct"], default="direct", help="where the job runs")
     add_settings(parser)
     add_input_options(parser)
+    add = parser.add_argument_group("archives").add_argument
+    add("--since", metavar="TIME", help="the first hour to report, in UTC: 2024-03-01 or 2024-03-01T18:00")
+    add("--until", metavar="TIME", help="leave out posts from this time on")
+    add("--warm-up", metavar="SPAN", help="how long before --since posts build history (default: 7d)")
+    add("--retain", metavar="SPAN", help="keep only the posts of this last stretch, such as 30d; events stay")
+    add("--scratch", metavar="DIR", help="where to stage the input (default: in the result's folder)")
+    add("--slice-posts", type=int, metavar="N", help="posts to work on at a time; fewer need less memory")
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from groundswell.report.terminal import describe_run
-    from groundswell.runners.direct import run_detect
+    from groundswell.runners.backfill import Backfill, run_detect
 
     settings, options = settings_from(arguments), read_options(arguments)
-    result = run_detect(
-        arguments.inputs, arguments.out, settings, options, overwrite=arguments.overwrite, progress=True
+    backfill = Backfill.of(
+        arguments.since,
+        arguments.until,
+        arguments.warm_up,
+        arguments.retain,
+        arguments.scratch,
+        arguments.slice_posts,
     )
+    conclude(
+        run_detect(
+            arguments.inputs, arguments.out, settings, options, backfill, overwrite=arguments.overwrite
+        )
+    )
+
+
+def conclude(result: "Result") -> None:
+    from groundswell.report.terminal import describe_run
+
     print(describe_run(result))

@@ -81,10 +81,9 @@ def run_score(arguments: argparse.Namespace) -> None:
     tables = []
     for posts in _read_posts(arguments.inputs, options):
         scores = topic.score(posts).add_column(0, "id", posts["id"])
-        for name in options.kept_names:
-            scores = scores.append_column(
-                f"{name}_kept" if name in scores.column_names else name, posts[name]
-            )
+        for name, stored in zip(options.keep, options.kept_names, strict=True):
+            free_name = f"{name}_kept" if name in scores.column_names else name
+            scores = scores.append_column(free_name, posts[stored])
         tables.append(scores)
     scores = pa.concat_tables(tables)
     write_table(scores, arguments.to)

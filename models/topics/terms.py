@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import Stemmer  # type: ignore[import-not-found]
 from scipy import sparse
 
 from groundswell.formats.arrays import Array
@@ -80,7 +79,8 @@ class Lexicon:
         owners = np.concatenate([own, unknown[pc.list_parent_indices(found).to_numpy()][matters]])
 
         spellings = pa.concat_arrays([bare.take(own), parts.filter(matters)])
-        stems = self._stem(spellings).dictionary_encode()
+        algorithm = "porter" if self.language == "en" else self.language
+        stems = vocabulary.stem(spellings, algorithm).dictionary_encode()
         columns = stems.indices.to_numpy()
         word_terms = np.full(len(bare), -1)
         word_terms[own] = columns[: len(own)]
@@ -94,13 +94,6 @@ class Lexicon:
         """The stems of some words themselves, not of their parts."""
         terms = self.find_terms(pa.array(list(written), pa.string()))
         return terms.stems.take(np.unique(terms.word_terms[terms.word_terms >= 0]))
-
-    def _stem(self, words: pa.Array) -> pa.Array:
-        try:
-            stemmer = Stemmer.Stemmer("porter" if self.language == "en" else self.language, 0)
-        except KeyError:  # Snowball does not know the language
-            return words
-        return pa.array(stemmer.stemWords(words.to_pylist()), pa.string())
 
     def _is_stop_word(self, words: pa.Array) -> Array:
         return np.asarray(pc.is_in(words, vocabulary.stop_words(self.language)), bool)

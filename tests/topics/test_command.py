@@ -114,3 +114,10 @@ def test_settings_survive_being_written():
 def test_faulty_settings_are_named(line, message):
     with pytest.raises(GroundswellError, match=message):
         Settings.from_toml(f'seed_terms = ["a"]\n{line}\n'.encode())
+
+
+def test_scores_with_their_text_can_be_trained_on(floods, tmp_path):
+    floods.save(tmp_path / "first")
+    assert main(["topic", "score", "first", "labelled.csv", "--keep", "text", "--to", "scores.csv"]) == 0
+    assert main(["topic", "train", "scores.csv", "--label", "relevant", "--out", "second"]) == 0
+    assert verdicts("second") == [("b", True), ("a", False), ("b", True)]

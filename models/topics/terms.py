@@ -48,7 +48,7 @@ class Lexicon:
 
     >>> lexicon = Lexicon("en", ["pizza", "national", "hungry"])
     >>> lexicon.find_terms(pa.array(["#NationalPizzaDay"])).stems.to_pylist()
-    ['nationalpizzaday', 'nation', 'pizza']
+    ['nationalpizzadai', 'nation', 'pizza']
     """
 
     def __init__(self, language: str, known: Iterable[str]) -> None:

@@ -22,7 +22,7 @@ def stems(text, known=()):
     ("text", "expected"),
     [
         ("RT @chef: the #Recipes are GENEROUSLY salted! https://t.co/x 42", {"recip", "gener", "salt"}),
-        ("#nationalpizzaday", {"nationalpizzaday", "nation", "pizza"}),
+        ("#nationalpizzaday", {"nationalpizzadai", "nation", "pizza"}),
         ("foooood", {"foooood", "food"}),
         ("Café", {"cafe"}),
         ("@only_a_name", set()),

@@ -3,13 +3,13 @@
 python benchmarks/hashtags.py ../shared/data [held_out sources cost rare_tags]
 """
 
+import os
 import resource
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 import pyarrow as pa
@@ -60,21 +60,26 @@ def sources(_data: Path) -> None:
         show(f"{name}, source left out", training.evaluate(test, model))
 
 
+def run_detect(posts: Path, prelude: str) -> tuple[float, float]:
+    """Seconds on the clock, and of CPU."""
+    with tempfile.TemporaryDirectory() as scratch:
+        command = [sys.executable, "-c", prelude + DETECT, "detect", posts, "--out", Path(scratch) / "out"]
+        before = os.times()
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        after = os.times()
+    return after.elapsed - before.elapsed, sum(after[2:4]) - sum(before[2:4])
+
+
 def cost(data: Path) -> None:
     """`detect` with and without the branch, in turns."""
-    seconds: dict[str, list[float]] = {"": [], WITHOUT_BRANCH: []}
+    rounds = []
     for _ in range(ROUNDS):
-        for prelude, taken in seconds.items():
-            with tempfile.TemporaryDirectory() as scratch:
-                arguments = ["detect", data / "ira-2014-2016.parquet", "--out", Path(scratch) / "out"]
-                start = time.perf_counter()
-                subprocess.run(
-                    [sys.executable, "-c", prelude + DETECT, *arguments], check=True, capture_output=True
-                )
-                taken.append(time.perf_counter() - start)
-    full, without = map(median, seconds.values())
-    print(f"detect {full:.1f} s, without the branch {without:.1f} s: {full / without - 1:+.1%}")
-    print("  each run:", *(np.round(taken, 1) for taken in seconds.values()))
+        rounds.append(
+            [run_detect(data / "ira-2014-2016.parquet", prelude) for prelude in ("", WITHOUT_BRANCH)]
+        )
+        print("  with, without (clock, CPU):", np.round(rounds[-1], 1).tolist(), flush=True)
+    for name, (full, without) in zip(("clock", "CPU"), np.median(rounds, axis=0).T, strict=True):
+        print(f"{name}: detect {full:.1f} s, without the branch {without:.1f} s: {full / without - 1:+.1%}")
 
 
 def rare_tags(_data: Path) -> None:

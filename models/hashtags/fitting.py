@@ -17,7 +17,7 @@ from groundswell.models.hashtags.classifier import PERIODIC, SPIKE, Ensemble, Ha
 from groundswell.models.hashtags.features import Featuriser
 
 FOLDS = 10
-SUBSETS, ROUNDS = 30, 40  # many subsets, so that verdicts near the boundary owe little to the seed
+SUBSETS, ROUNDS = 10, 40
 
 
 @dataclass(frozen=True)

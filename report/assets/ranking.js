@@ -1,0 +1,52 @@
+// How stories stand in a period.
+
+const TREND_HOURS = 3;
+
+// Each story once, the biggest first. A story counts by its busiest 24 hours, so that a trickle over months
+// does not outrank a day's news. Events count their scores; what was held back counts its posts.
+function ranked(stories, { start, stop }, events) {
+  const entries = [];
+  for (const story of stories) {
+    if (story.is_event !== events) continue;
+    const places = sequence(0, story.hours.length).filter((at) => story.hours[at] >= start && story.hours[at] < stop);
+    const weights = events ? story.scores : story.posts.map((posts, at) => (story.chances[at] == null ? 0 : posts));
+    let [weight, window, oldest, peak] = [0, 0, 0, places[0]];
+    for (const at of places) {
+      window += weights[at];
+      while (story.hours[places[oldest]] <= story.hours[at] - 24) window -= weights[places[oldest++]];
+      weight = Math.max(weight, window);
+      if (weights[at] > weights[peak]) peak = at;
+    }
+    if (weight) entries.push({ story, weight, peak: story.hours[peak], posts: sum(places.map((at) => story.posts[at])) });
+  }
+  return entries.sort((one, other) => other.weight - one.weight || (one.story.id < other.story.id ? -1 : 1));
+}
+
+const seriesOf = (story) => (story.series ??= new Map(story.hours.map((hour, at) => [hour, story.posts[at]])));
+
+// As of the period's end. Shares of the stream are compared, so neither night nor an unfinished hour is a fade.
+function trendOf(story, period) {
+  const stop = Math.min(period.stop, page.overview.extent.stop);
+  const length = period.span === "hour" ? 1 : TREND_HOURS;
+  if (story.first_seen / 3600 >= stop - length) return "new";
+  if (story.hours.at(-1) < stop - 24) return "over";
+  const share = (end) => {
+    const window = { start: end - length, stop: end };
+    return sum(hourly(seriesOf(story), window)) / (sum(hourly(page.volume, window)) || 1);
+  };
+  const [now, before] = [share(stop), share(stop - length)];
+  return now > 1.1 * before ? "rising" : now > 0.9 * before ? "steady" : "fading";
+}
+
+// The classifier says only "not an event". These name what a held-back cluster resembles.
+const KINDS = { meme: "Meme", spam: "Spam or copies", chatter: "Chatter" };
+
+function kindOf(story) {
+  if (story.top_wording_share >= 0.6 || story.top_author_share >= 0.6) return "spam";
+  if (story.top_hashtag_share >= 0.7) return "meme";
+  return story.template_share >= 0.6 ? "spam" : "chatter";
+}
+
+function reasonsOf(story) {
+  return story.why.split("; ").map((reason) => ({ isFor: reason.startsWith("for"), text: reason.replace(/^\w+: /, "") }));
+}

@@ -27,7 +27,7 @@ def fill_social_marks(posts: pa.Table, words: Words, credited: Array) -> pa.Tabl
     from_text = {
         "is_repost": per_post(credited) > 0,
         "is_reply": is_reply,
-        "has_mention": per_post(is_name) > is_reply,
+        "has_mention": per_post(is_name) > (is_reply & np.asarray(posts["is_reply"].fill_null(True))),
     }
     for name, found in from_text.items():
         posts = posts.set_column(posts.schema.get_field_index(name), name, pc.coalesce(posts[name], found))

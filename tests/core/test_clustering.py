@@ -1,0 +1,160 @@
+import math
+import random
+from collections import Counter, defaultdict
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from groundswell.formats.arrays import pack, unpack
+from groundswell.models.bags import ENTRY, Bags
+from groundswell.models.clustering.assign import assign
+from groundswell.models.clustering.expiry import survivors
+from groundswell.models.clustering.fragments import Fragments
+from groundswell.models.clustering.link import link
+from groundswell.models.intake import Intake, prepare
+from groundswell.models.text import tokenise
+from support import advance, post, stream, table
+
+
+def bags(rows):
+    entries = np.array([(key, weight, 1) for row in rows for key, weight in row.items()], ENTRY)
+    return Bags(np.cumsum([0, *map(len, rows)]), entries)
+
+
+def norm(vector):
+    return math.sqrt(sum(weight**2 for weight in vector.values()))
+
+
+def cosine(one, other):
+    return sum(weight * other.get(key, 0) for key, weight in one.items()) / (norm(one) * norm(other))
+
+
+def random_rows(rng, count, terms=60):
+    keys = [key * 0x9E3779B97F4A7C15 % 2**62 for key in range(1, terms)]
+    return [{key: rng.uniform(0.5, 2) for key in rng.sample(keys, rng.randint(1, 7))} for _ in range(count)]
+
+
+def brute_force(centroids, sizes, youth, posts, frequencies, documents, threshold):
+    """Compares each post with every centroid."""
+    centroids, sizes, youth = [Counter(row) for row in centroids], list(sizes), list(youth)
+    chosen = []
+    for terms in posts:
+
+        def idf(frequency, documents=documents):
+            return math.log(1 + 0.1 * (documents + 100_000) / (frequency + 2))
+
+        vector = {key: weight * idf(frequencies[key]) for key, weight in terms.items()}
+        evidence = (min(norm(vector) / idf(0), 4) / 1.7) ** 0.7
+        cosines = [
+            cosine(vector, centroid) * factor for centroid, factor in zip(centroids, youth, strict=True)
+        ]
+        allowed = [
+            row for row, value in enumerate(cosines)
+            if value * evidence > threshold
+            and (len(vector.keys() & centroids[row].keys()) > 1 or sizes[row] > 1 or value > 0.99)
+        ]  # fmt: skip
+        best = max(allowed, key=cosines.__getitem__, default=len(centroids))
+        if not allowed:
+            centroids.append(Counter()), sizes.append(0), youth.append(1)
+            frequencies.update(terms.keys())
+            documents += 1
+        centroids[best].update({key: weight / norm(vector) for key, weight in vector.items()})
+        sizes[best] += 1
+        chosen.append(best)
+    return chosen
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_kernel_agrees_with_brute_force(seed):
+    rng = random.Random(seed)
+    centroids, posts = random_rows(rng, 10), random_rows(rng, 150)
+    sizes, youth = [rng.randint(1, 3) for _ in centroids], [rng.uniform(0.5, 1) for _ in centroids]
+    frequencies = Counter({key: rng.randrange(300) for terms in posts for key in terms})
+    per_entry = np.array([frequencies[key] for terms in posts for key in terms], float)
+    chosen, _, _ = assign(
+        bags(centroids), np.array(sizes), np.array(youth), bags(posts), per_entry, 5000.0, 0.4, 128
+    )
+    expected = brute_force(centroids, sizes, youth, posts, frequencies, 5000.0, 0.4)
+    assert chosen.tolist() == expected
+    assert 20 < len(set(expected)) < 120
+
+
+def test_full_posting_lists_still_find_a_recent_copy():
+    rng = random.Random(0)
+    posts = [row for terms in random_rows(rng, 400, terms=30) for row in (terms, terms)]
+    entries = sum(map(len, posts))
+    chosen, _, _ = assign(
+        bags([]), np.zeros(0, int), np.zeros(0), bags(posts), np.zeros(entries), 0.0, 0.3, 4
+    )
+    assert np.mean(chosen[::2] == chosen[1::2]) > 0.9
+
+
+def merged(rows, grown, born, threshold=0.4):
+    return link(bags(rows), np.array(grown), np.array(born), np.ones(len(rows)), threshold, 64, 128).tolist()
+
+
+def test_the_elder_survives_and_only_pairs_with_growth_merge():
+    story, other = {8: 1, 16: 1, 24: 1}, {32: 1, 40: 1}
+    assert merged([story, story, other, other], grown=[0], born=[5, 4, 1, 2]) == [1, 1, 2, 3]
+
+
+def test_likeness_does_not_chain():
+    left, bridge, right = {8: 9, 16: 9, 24: 9}, {8: 2, 16: 2, 32: 1.5, 40: 1.5}, {32: 1, 40: 1, 48: 1}
+    assert merged([bridge, right], grown=[0, 1], born=[1, 2]) == [0, 0]
+    assert merged([left, bridge, right], grown=[0, 1, 2], born=[1, 2, 3]) == [0, 0, 2]
+
+
+def test_expiry_and_the_limit():
+    sizes, last_hours = np.array([1, 1, 5, 5, 9, 2, 0]), np.array([76, 77, 28, 29, 100, 100, 100])
+    assert survivors(sizes, last_hours, 100, 99)[0].tolist() == [1, 3, 5, 4]
+    assert survivors(sizes, last_hours, 100, 2)[0].tolist() == [5, 4]
+
+
+def tokenised(posts):
+    return tokenise(advance(Intake(), posts=prepare(table(posts)))["posts"])
+
+
+def fragments_of(posts):
+    found = advance(Fragments(), posts=tokenised(posts))["posts"]
+    return dict(zip(found["id"].to_pylist(), found["fragment"].to_pylist(), strict=True))
+
+
+def test_nothing_lives_through_a_long_gap_or_for_ever():
+    text = "volcano erupts near Grindavik village"
+    assert len(set(fragments_of([post(at, at * 200, text, language="en") for at in range(3)]).values())) == 3
+    daily = Counter(fragments_of([post(at, at * 12, text, language="en") for at in range(100)]).values())
+    assert 10 < max(daily.values()) < 28  # twice a day, for five days to two weeks
+
+
+def test_a_query_term_stops_gluing_stories_together():
+    rng = random.Random(0)
+    stories = [[f"word{story}x{term}" for term in range(3)] for story in range(40)]
+    posts = [
+        post(
+            f"{story}-{at}",
+            at / 100,
+            " ".join(["#Brexit", "referendum", *rng.sample(stories[story], 2)]),
+            language="en",
+        )
+        for at in range(1200)
+        for story in [rng.randrange(at // 40, at // 40 + 10)]
+    ]
+    stories_in = defaultdict(set)
+    for id_, fragment in fragments_of(posts).items():
+        stories_in[fragment].add(id_.split("-")[0])
+    assert max(map(len, stories_in.values())) == 1
+
+
+def test_state_stops_growing_and_survives_saving():
+    stage, sizes = Fragments(), []
+    for week in range(8):
+        posts = tokenised(stream(seed=week % 2, count=600, hours=168))
+        posts = posts.set_column(
+            posts.column_names.index("hour"), "hour", pa.array(posts["hour"].to_numpy() + 168 * week)
+        )
+        restored = Fragments()
+        restored.load(unpack(pack(stage.save(), "state", 1), "state", 1))
+        assert advance(restored, posts=posts) == advance(stage, posts=posts)
+        sizes.append(len(pack(stage.save(), "state", 1)))
+    assert sizes[-1] < 1.1 * sizes[3]

@@ -10,6 +10,7 @@ from typing import Any
 from groundswell.formats.reading import ReadOptions
 from groundswell.models.result import Result
 from groundswell.pipelines.settings import Settings
+from groundswell.report.page import write_report
 from groundswell.runners.backfill import Backfill, run_detect
 from groundswell.runners.backfill.options import Duration, Time
 
@@ -33,8 +34,8 @@ def detect(
 
     Args:
         inputs: A pandas frame, an Arrow table, a path, folder or glob, or a list of these.
-        out: The result's folder. By default a temporary one, which lasts until Python exits. If it holds
-            a result, the inputs that it has not read are added to that.
+        out: The result's folder. If it holds a result, the inputs that it has not read are added to that.
+            By default a temporary one, which gets no report.html and lasts until Python exits.
         reading: How to read the inputs.
         overwrite: Delete the result in `out` and start afresh.
         progress: Show a progress bar.
@@ -44,8 +45,11 @@ def detect(
     """
     chosen = Settings(**settings)
     backfill = Backfill.of(since, until, warm_up, retain, scratch, slice_posts)
+    folder = Path(tempfile.mkdtemp(prefix="groundswell-") if out is None else out)
     if out is None:
-        out = tempfile.mkdtemp(prefix="groundswell-")
-        atexit.register(shutil.rmtree, out, ignore_errors=True)
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
     options = reading or ReadOptions()
-    return run_detect(inputs, Path(out), chosen, options, backfill, overwrite=overwrite, progress=progress)
+    result = run_detect(inputs, folder, chosen, options, backfill, overwrite=overwrite, progress=progress)
+    if out is not None:
+        write_report(result)
+    return result

@@ -7,6 +7,8 @@ from pathlib import Path
 from groundswell.formats.errors import GroundswellError
 from groundswell.formats.reading import ReadOptions
 from groundswell.formats.store import PRIVATE, SUMMARY, Json, read_manifest, read_summary
+from groundswell.models.events.classifier import EventModel, read_model
+from groundswell.models.hashtags.days import check_time_zone
 from groundswell.pipelines.settings import CHANGEABLE, Settings
 
 START_AFRESH = "choose another folder, or pass --overwrite to start afresh"
@@ -28,13 +30,25 @@ def check_folder(folder: Path, *, overwrite: bool) -> None:
         raise GroundswellError(f"{folder} holds files that are not a result; choose a new or empty folder")
 
 
+def usable_model(settings: Settings) -> EventModel:
+    """The event model. A fault in any model or zone shows here, before a result is tied to the settings."""
+    if settings.hashtag_model:
+        from groundswell.models.hashtags.classifier import load_model
+
+        load_model(settings.hashtag_model)
+    check_time_zone(settings.day_zone)
+    return read_model(Path(settings.model).read_bytes() if settings.model else None)
+
+
 def fixed_settings(settings: Settings, options: ReadOptions) -> Json:
     """The settings that shape a result's state or columns."""
     fixed = {name: value for name, value in dataclasses.asdict(settings).items() if name not in CHANGEABLE}
     if settings.topic:
-        from groundswell.models.topics.topic import read_files
+        from groundswell.models.topics.topic import Topic, read_files
 
-        digest = hashlib.sha256(b"".join(read_files(settings.topic).values())).hexdigest()
+        files = read_files(settings.topic)
+        Topic.from_files(files)  # as above
+        digest = hashlib.sha256(b"".join(files.values())).hexdigest()
         fixed["topic"] = f"a topic with the digest {digest[:12]}"
     return fixed | {"keep": ",".join(options.keep) or None}
 

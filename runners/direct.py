@@ -1,6 +1,9 @@
 """Runs the graph on this machine."""
 
+import copy
 import logging
+import shutil
+import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -14,7 +17,7 @@ if TYPE_CHECKING:
 
 Named = tuple[str, pa.Table]
 # Applies `detect_slice` to some tables, wherever it likes, and returns all that comes out.
-Runner: TypeAlias = "Callable[[Settings, Sequence[Named]], list[Part]]"
+Runner: TypeAlias = Callable[[Settings, Sequence[Named]], list["Part"]]
 
 CARRIED = SNAPSHOT, OPEN_POSTS = "snapshot", "open posts"  # what one bounded run hands to the next
 
@@ -31,24 +34,48 @@ def detect_slice(parts: Any, settings: Settings) -> Any:
     return fresh | DetectEvents(settings, snapshots=carried)
 
 
-def run_locally(settings: Settings, tables: Sequence[Named]) -> list["Part"]:
-    """The Runner for this process."""
-    beam = import_beam()
-    from apache_beam.options.pipeline_options import PipelineOptions
-    from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+class LocalRunner:
+    """The Runner for this process. It builds its pipeline once, as that takes longer than a small slice."""
 
-    from groundswell.transforms.parts import Part
+    def __init__(self) -> None:
+        self._job = uuid.uuid4().hex
+        self._built_for: Settings | None = None
+        self._building = threading.Lock()
 
-    job = uuid.uuid4().hex
-    _IN_FLIGHT[job] = tables, []
-    try:
+    def __call__(self, settings: Settings, tables: Sequence[Named]) -> list["Part"]:
+        self.build(settings)
         # The engine is named because `DirectRunner` would first try to download Prism.
-        with beam.Pipeline(FnApiRunner(), PipelineOptions([], save_main_session=False)) as pipeline:
-            parts = pipeline | beam.Impulse() | "Feed" >> beam.FlatMap(_feed, job).with_output_types(Part)
-            _ = detect_slice(parts, settings) | "Collect" >> beam.Map(_collect, job)
-        return _IN_FLIGHT[job][1]
-    finally:
-        del _IN_FLIGHT[job]
+        from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+
+        _IN_FLIGHT[self._job] = tables, []
+        try:
+            FnApiRunner().run_via_runner_api(copy.deepcopy(self._pipeline), self._options)
+            return _IN_FLIGHT[self._job][1]
+        finally:
+            del _IN_FLIGHT[self._job]
+
+    def build(self, settings: Settings) -> None:
+        """Imports Beam and builds the pipeline, unless that is done. Another thread may call it early."""
+        with self._building:
+            if settings != self._built_for:
+                self._build(settings)
+
+    def _build(self, settings: Settings) -> None:
+        beam = import_beam()
+        from apache_beam.options.pipeline_options import PipelineOptions
+        from apache_beam.runners.pipeline_utils import group_by_key_input_visitor
+        from apache_beam.transforms.environments import EmbeddedPythonEnvironment
+
+        from groundswell.transforms.parts import Part
+
+        self._options = PipelineOptions([], save_main_session=False, experiments=["beam_fn_api"])
+        pipeline = beam.Pipeline("apache_beam.runners.portability.fn_api_runner.FnApiRunner", self._options)
+        parts = pipeline | beam.Impulse() | "Feed" >> beam.FlatMap(_feed, self._job).with_output_types(Part)
+        _ = detect_slice(parts, settings) | "Collect" >> beam.Map(_collect, self._job)
+        pipeline.visit(group_by_key_input_visitor())
+        self._pipeline = pipeline.to_runner_api(default_environment=EmbeddedPythonEnvironment.default())
+        shutil.rmtree(pipeline.local_tempdir, ignore_errors=True)
+        self._built_for = settings
 
 
 def import_beam() -> Any:

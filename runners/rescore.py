@@ -6,10 +6,11 @@ from pathlib import Path
 import pyarrow as pa
 
 from groundswell.formats.schema import HOUR_MICROS
-from groundswell.models.events.classifier import EventModel, read_model
+from groundswell.models.events.classifier import EventModel
 from groundswell.models.events.ranking import Ranking
 from groundswell.models.result import Result
 from groundswell.pipelines.settings import Settings
+from groundswell.runners.continuity import usable_model
 from groundswell.runners.writer import open_writer
 
 _VERDICTS = ["wording", "probability", "is_event", "why", "model", "score", "rank", "language_rank"]
@@ -24,7 +25,7 @@ def run_rescore(folder: Path, model_path: Path | None, top: int | None) -> Resul
             model=str(model_path.absolute()) if model_path else settings.model,
             top=settings.top if top is None else top,
         )
-        model = read_model(Path(settings.model).read_bytes() if settings.model else None)
+        model = usable_model(dataclasses.replace(settings, hashtag_model=None))
         tables = writer.tables
         tables.rewrite("candidates", lambda rows: _ranked(rows, model, settings.top)["candidates"])
         tables.drop("events")

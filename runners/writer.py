@@ -20,9 +20,10 @@ from groundswell.formats.reading import ReadOptions
 from groundswell.formats.schema import COUNTS, HOUR_MICROS, counted
 from groundswell.formats.spool import Run, Spool
 from groundswell.formats.store import FORMAT, MANIFEST, PENDING, PRIVATE, Json, Stored, summarise
+from groundswell.models.events.classifier import EventModel
 from groundswell.pipelines.settings import Settings
-from groundswell.runners.continuity import check_folder, check_unchanged, fixed_settings
-from groundswell.runners.direct import CARRIED, OPEN_POSTS, Named, Runner, run_locally
+from groundswell.runners.continuity import check_folder, check_unchanged, fixed_settings, usable_model
+from groundswell.runners.direct import CARRIED, OPEN_POSTS, LocalRunner, Named, Runner
 from groundswell.runners.steps import LostRecords, Step, run_step
 
 SPOOL = "spool"
@@ -38,25 +39,28 @@ def open_writer(
     *,
     overwrite: bool = False,
     retain: timedelta | None = None,
-    runner: Runner = run_locally,
+    runner: Runner | None = None,
 ) -> Iterator["Writer"]:
     """Locks a result, new or not. Whatever is not committed when the block ends is dropped.
 
     Args:
         settings: None opens an existing result with the settings of its last run.
         overwrite: Delete the earlier result first. Other files in the folder stay.
+        runner: Where the graph runs. By default, in this process.
         retain: Delete posts of days that ended this long before the last closed hour.
     """
     if settings is None and not Stored(folder).commit:
         raise GroundswellError(f"the result in {folder} has no {PRIVATE}, so it can only be read")
     check_folder(folder, overwrite=overwrite)
+    model = usable_model(settings) if settings else None
     fixed = fixed_settings(settings, options or ReadOptions()) if settings else {}
+    runner = runner or LocalRunner()
     with locked(folder):
         commits = Commits(folder)
         writer = Writer(commits, retain, runner)
         try:
-            if settings:
-                writer.begin(settings, fixed, overwrite=overwrite)
+            if settings and model:
+                writer.begin(settings, fixed, model, overwrite=overwrite)
             yield writer
         except BaseException:
             with contextlib.suppress(OSError):  # frees a full disk; the next writer would do it too
@@ -110,15 +114,17 @@ class Writer:
         """The last run's, with the clustering threshold of the first: a new model does not move it."""
         return Settings(**self.about["settings"] | {"threshold": self._books["threshold"]})
 
-    def begin(self, settings: Settings, fixed: Json, *, overwrite: bool) -> None:
-        from groundswell.models.events.classifier import read_model
+    @property
+    def fixed(self) -> Json:
+        """The settings that cannot change, as `fixed_settings` gives them."""
+        return dict(self._books["fixed"])
 
-        model = read_model(Path(settings.model).read_bytes() if settings.model else None)
+    def begin(self, settings: Settings, fixed: Json, model: EventModel, *, overwrite: bool) -> None:
         # A run that could use none of its input leaves nothing worth protecting from the corrected command.
         is_void = self.closed_hour is None and not self.spool.runs and self.state.keys() == {"inputs"}
         if overwrite or is_void:
             self._clear(everything=overwrite)
-        check_unchanged(self.folder, self._books["fixed"], fixed)
+        check_unchanged(self.folder, self.fixed, fixed)
         self._books |= {"fixed": fixed}
         self._books["threshold"] = self._books["threshold"] or settings.threshold or model.threshold
         if settings.model:  # `rescore` may be run from another folder

@@ -15,6 +15,7 @@ def register(commands: Commands) -> None:
         "table", metavar="TABLE", help="events, candidates, clusters, posts, merges, hashtags, rejected, ..."
     )
     parser.add_argument("--to", required=True, type=Path, metavar="FILE", help=".parquet, .csv or .jsonl")
+    parser.add_argument("--redact", action="store_true", help="leave out authors and the text of posts")
     parser.set_defaults(run=run)
 
 
@@ -23,5 +24,9 @@ def run(arguments: argparse.Namespace) -> None:
     from groundswell.models.result import Result
 
     table = Result(arguments.folder).table(arguments.table)
+    if arguments.redact:
+        from groundswell.report.redaction import redact
+
+        table = redact(arguments.table, table)
     write_table(table, arguments.to)
     print(f"Wrote {len(table):,} rows to {arguments.to}")

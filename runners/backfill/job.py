@@ -3,6 +3,7 @@
 import contextlib
 import errno
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from groundswell.runners.backfill.options import Backfill
 from groundswell.runners.backfill.slices import run_slices
 from groundswell.runners.backfill.staging import Stager, is_due
 from groundswell.runners.continuity import check_unchanged
-from groundswell.runners.direct import Runner, run_locally
+from groundswell.runners.direct import LocalRunner, Runner
 from groundswell.runners.progress import Progress, show_progress
 from groundswell.runners.writer import Writer, open_writer
 
@@ -35,28 +36,32 @@ def run_detect(
     *,
     overwrite: bool = False,
     progress: bool = True,
-    runner: Runner = run_locally,
+    runner: Runner | None = None,
 ) -> Result:
     """Adds the inputs to the result in `out`. Fails, after that, if little of them could be read."""
     backfill = backfill or Backfill()
     pieces = plan(inputs, options)
+    runner = runner or LocalRunner()
     with (
         _explaining_a_full_disk(),
         open_writer(
             out, settings, options, overwrite=overwrite, retain=backfill.retain, runner=runner
         ) as writer,
         show_progress(enabled=progress) as shown,
+        ThreadPoolExecutor(1) as beside,
     ):
         _keep_period(writer, backfill)
         given = recognise(pieces, writer.state.get("inputs", ()), options)
         late = writer.summary["late"]
+        if isinstance(runner, LocalRunner) and not all(one.earlier for one in given):
+            beside.submit(runner.build, writer.settings)  # a fault shows again when the graph is run
         _stage(writer, given, options, backfill, shown)
         shown.begin("detecting", writer.spool.waiting, " posts")
-        run_slices(writer, backfill, shown, prepare_ahead=runner is run_locally)
+        run_slices(writer, backfill, shown, prepare_ahead=isinstance(runner, LocalRunner))
         if late := writer.summary["late"] - late:
             shown.say(
                 f"{late:,} posts are older than hours that {out} had closed. They are in its late table,"
-                " and in no event. To include them, run again on all the inputs, old and new, with --overwrite."
+                " and in no event. To include them, run again on the old and new inputs with --overwrite."
             )
     _check_readable(given, writer.state["inputs"])
     return Result(out)

@@ -91,7 +91,8 @@ class Digest:
         if scores is None:
             return None
         parts = [
-            batch.take(members(batch, ids)[0]) for batch in batches(self.result, "posts", None, scores.span)
+            batch.take(members(batch, ids)[0])
+            for batch in batches(self.result, "posts", None, Span(scores.span.start))
         ]
         return (
             pa.concat_tables(parts).sort_by([("created_at", "ascending"), ("id", "ascending")])
@@ -164,15 +165,14 @@ class Digest:
 
 
 def _hour_by_hour(scored: pa.Table, counted: pa.Table) -> dict[str, pa.Array]:
-    """Parallel lists for each story. `chances` are probabilities in percent, null where it was not scored."""
+    """Parallel lists for each story. `scores` are null where it was not scored, and 0 where not listed."""
     rows = pa.concat_tables([scored, counted], promote_options="default")
     rows = add_up([rows], ["story", "hour"]).sort_by([("story", "ascending"), ("hour", "ascending")])
     offsets = pa.array(runs(rows["story"].to_numpy()), pa.int32())
     lists = {
         "hours": rows["hour"],
         "posts": pc.max_element_wise(rows["posts"], rows["growth"]),
-        "scores": pc.round(rows["score"].fill_null(0), 3),
-        "chances": pc.round(pc.divide(pc.multiply(rows["expected"], 100), rows["growth"])).cast(pa.int64()),
+        "scores": pc.round(rows["score"], 3),
     }
     return {
         name: pa.ListArray.from_arrays(offsets, values.combine_chunks()) for name, values in lists.items()

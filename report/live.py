@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from groundswell.report.scan import Json
+from groundswell.runners.live.status import STATUS, latest_ranking
 
 SILENT_AFTER = timedelta(seconds=60)  # `watch` reports about once a second
 MAX_EVENTS = 200
@@ -15,11 +16,9 @@ _COLUMNS = ["language", "headline", "is_sensitive", "terms", "probability", "gro
 def live_status(folder: Path) -> Json:
     """Empty for a result that was never watched."""
     try:
-        watch = msgspec.json.decode((folder / "status.json").read_bytes())
+        watch = msgspec.json.decode((folder / STATUS).read_bytes())
     except FileNotFoundError:
         return {}
-    from groundswell.runners.live.status import latest_ranking
-
     silence = datetime.now(UTC) - datetime.fromisoformat(watch["updated_at"])
     status = {"watch": watch | {"is_silent": watch["state"] == "running" and silence > SILENT_AFTER}}
     if ranking := latest_ranking(folder):

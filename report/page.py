@@ -78,7 +78,7 @@ def render_page(blocks: dict[str, str]) -> bytes:
 @functools.cache
 def _chart_library() -> tuple[str, str]:
     """Plotly's script, packed, and its hash. Its Python half is never imported."""
-    script = distribution("plotly").locate_file("plotly/package_data/plotly.min.js").read_bytes()
+    script = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js"))).read_bytes()
     return _compressed(script), _hash(script)
 
 

@@ -10,6 +10,7 @@ from groundswell.report.images import thumbnails
 from groundswell.report.scan import Json, add_up, to_hours
 
 MAX_TEXT = 2_000  # characters of a post
+_MAX_IMAGES = 500  # to choose thumbnails from; a post may carry its picture's bytes
 _STORY_MASK = 0xFFFF
 _BYTES_BESIDE_TEXT = 40
 
@@ -70,7 +71,10 @@ class Sample:
         fitting = np.searchsorted(np.cumsum(np.asarray(costs)[order]), self._budget)
         if fitting < len(kept):
             self._cut = kept["turn"][order[fitting]].as_py()
-        self._kept = [kept.take(order[:fitting])]
+        kept = kept.take(order[:fitting])
+        is_early = np.cumsum(np.asarray(kept["image"].is_valid())) <= _MAX_IMAGES
+        images = pc.if_else(is_early, kept["image"], None)
+        self._kept = [kept.set_column(self.COLUMNS.index("image"), "image", images)]
 
     def by_story(self, images: int) -> list[list[Json]]:
         """Each story's posts in order of time. The first stories share `images` thumbnails."""

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 # Text is dropped unless it is listed here, so a column that is added later cannot leak.
 _TEXT_OF_POSTS = {"language", "cluster_id", "cluster_id_then", "hashtags"}
 _TEXT = _TEXT_OF_POSTS | {
-    "terms", "why", "model", "old_id", "surviving_id", "reason", "term", "change", "hashtag", "spelling",
-    "kind", "period", "weekday", "note", "time_zone", "cluster_ids",
+    "terms", "why", "looks_like", "model", "old_id", "surviving_id", "reason", "term", "change",
+    "hashtag", "spelling", "kind", "period", "weekday", "note", "time_zone", "cluster_ids",
 }  # fmt: skip
 
 

@@ -14,7 +14,7 @@ from groundswell.formats.schema import HOUR_MICROS
 from groundswell.models.result import Result
 
 Json: TypeAlias = dict[str, Any]
-BATCH_ROWS = 250_000
+BATCH_ROWS, BATCH_BYTES = 250_000, 100_000_000
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def batches(result: Result, name: str, columns: list[str] | None, span: Span = A
     waiting: list[pa.Table] = []
     for table in result.batches(name, columns, since=since, until=until):
         waiting.append(table)
-        if sum(map(len, waiting)) >= BATCH_ROWS:
+        if sum(map(len, waiting)) >= BATCH_ROWS or sum(table.nbytes for table in waiting) >= BATCH_BYTES:
             yield pa.concat_tables(waiting)
             waiting = []
     if any(map(len, waiting)):
@@ -46,7 +46,7 @@ def to_time(hour: int) -> datetime:
 
 
 def to_hours(times: pa.ChunkedArray) -> Array:
-    return np.asarray(times.cast(pa.int64())) // HOUR_MICROS
+    return np.asarray(times.cast(pa.int64()).to_numpy() // HOUR_MICROS)
 
 
 def members(table: pa.Table, ids: pa.Array) -> tuple[Array, Array]:

@@ -40,7 +40,7 @@ class Server(ThreadingHTTPServer):
 
     @property
     def is_loopback(self) -> bool:
-        return ipaddress.ip_address(self.server_address[0]).is_loopback
+        return ipaddress.ip_address(self.socket.getsockname()[0]).is_loopback
 
 
 class _Handler(BaseHTTPRequestHandler):

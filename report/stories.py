@@ -56,7 +56,6 @@ def read_scores(result: Result, ids: pa.Array) -> Scores | None:
             "size": batch["size"],
             "authors": batch["authors"],
             "growth": batch["growth"],
-            "expected": batch["score"],
             "score": batch["score"].to_numpy() * is_listed(result, batch),
         }
         parts.append(pa.table(columns))

@@ -37,7 +37,7 @@ async function draw() {
   // Whoever comes back from an item finds the list where they left it, with that item in focus.
   const item = place !== shownPlace && (byId(`story-${left.story}`) ?? byId(`tag-${left.tag}`));
   if (place !== shownPlace) scrollTo(0, item ? (scrolls.get(place) ?? 0) : 0);
-  if (shownPlace && document.activeElement === document.body) (item || byId(focused) || view).focus({ preventScroll: true });
+  if (shownPlace && [document.body, view].includes(document.activeElement)) (item || byId(focused) || view).focus({ preventScroll: true });
   shownPlace = place;
 
   await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));

@@ -5,7 +5,7 @@ const FLAGGED = 10;
 
 // A post as a title: without its links, and without saying who reposted it.
 function titleOf(story) {
-  const text = story.is_sensitive ? "" : (story.headline ?? "").replace(/^RT @\S+\s+|https?:\/\/\S+/g, "").trim();
+  const text = story.is_sensitive ? "" : (story.headline ?? "").replace(/^\[deleted\]$|^RT @\S+\s+|https?:\/\/\S+/g, "").trim();
   return text || story.terms.slice(0, 6).join(", ") || "Untitled";
 }
 
@@ -30,7 +30,7 @@ function storyRow({ story, posts }, at) {
         [h("b", count(story.size, "post")), posts < story.size && `, ${figure(posts)} in this ${period.span === "hour" || period.span === "day" ? period.span : "period"}`],
         story.authors > 0 && count(story.authors, "author"),
         `first seen ${clock.moment(1000 * story.first_seen)}`,
-        Object.keys(overview.volumes).length > 1 && languageName(story.language),
+        sum(overview.volumes[story.language].posts) < 0.95 * overview.quality.outcomes.accepted && languageName(story.language),
       ),
       story.is_event ? termChips(story.terms.slice(0, 7)) : h(".why", against.length ? capitalised(against.map(({ text }) => text).join("; ")) : "Too little speaks for an event"),
     ),

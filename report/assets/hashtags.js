@@ -1,7 +1,7 @@
 // The list of hashtags, and one tag's page. Their days are those of the zone that the run counted in.
 
 const TAG_KINDS = { spike: "Spike", periodic: "Recurring", none: "No event" };
-const tagName = (tag) => h("bdi", `#${tag.hashtag}`);
+const tagName = (tag) => h("bdi", `#${tag.spelling ?? tag.hashtag}`);
 const dateName = (iso) => (iso ? dayName(parseDay(iso)) : "");
 const tagBadge = (tag) => badge(tag.kind, TAG_KINDS[tag.kind]);
 
@@ -32,7 +32,7 @@ async function hashtagsView() {
   ];
   const shortfall = found.tags[0].probability == null && found.tags[0].note;
   return [
-    h("header.heading", h("h1", "Hashtags"), h("p", `Events: ${figure(found.events)} of ${count(found.total, "tag")} with more than five posts, as of ${dateName(found.as_of)}. Days are counted in ${found.zone}.`)),
+    h("header.heading", h("h1", "Hashtags"), h("p", `${count(found.events, "event")} among ${count(found.total, "tag")} with more than five posts, as of ${dateName(found.as_of)}. Days are counted in ${found.zone}.`)),
     shortfall ? h("p.card", `Spikes and recurring events cannot be told apart yet: ${shortfall}.`) : calendar(found),
     h(".list-title", kindChoice(TAG_KINDS, (kind) => ofKind(kind).length)),
     paged(ofKind(route.kind), (shown) => h(".card.tags", table(["Hashtag", "Kind", "Posts", "When", "Next expected", "Over the run"], shown.map(row)))),
@@ -56,7 +56,7 @@ async function tagView() {
       ["Last seen", dateName(tag.last_seen)],
       ["Next expected", dateName(tag.next_expected) || "Not expected"],
     ]),
-    tag.bins && h(".stack", histogramCard(tag, found), spectrumCard(tag, found)),
+    tag.bins && h(".stack", histogramCard(tag, found), tag.spectrum && spectrumCard(tag, found)),
     h("a.button.more", { href: viewLink("events", { q: tag.hashtag, ...during(null) }) }, "Events that mention it"),
   ];
 }

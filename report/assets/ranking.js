@@ -9,7 +9,7 @@ function ranked(stories, { start, stop }, events) {
   for (const story of stories) {
     if (story.is_event !== events) continue;
     const places = sequence(0, story.hours.length).filter((at) => story.hours[at] >= start && story.hours[at] < stop);
-    const weights = events ? story.scores : story.posts.map((posts, at) => (story.chances[at] == null ? 0 : posts));
+    const weights = events ? story.scores : story.posts.map((posts, at) => (story.scores[at] == null ? 0 : posts));
     let [weight, window, oldest, peak] = [0, 0, 0, places[0]];
     for (const at of places) {
       window += weights[at];

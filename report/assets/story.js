@@ -40,12 +40,12 @@ async function storyView() {
 
 function growthCard(story) {
   const bins = binned({ start: story.hours[0] - 2, stop: Math.max(story.hours.at(-1) + 3, story.hours[0] + 10) });
-  const passed = new Map([...seriesOf(story)].filter((_, at) => story.chances[at] >= 50));
-  const traces = [columns(bins, totals(bins, seriesOf(story)), "volume", "posts"), columns(bins, totals(bins, passed), "accent", "while it looked like an event")];
+  const passed = new Map([...seriesOf(story)].filter((_, at) => story.scores[at] > 0));
+  const traces = [columns(bins, totals(bins, seriesOf(story)), "volume", "posts"), columns(bins, totals(bins, passed), "accent", "while it was listed")];
   return card(
     "Growth",
     chart(`Its posts by the ${bins.unit}`, traces, { x: binAxis(bins) }),
-    legend(["accent", "Posts while it looked like an event"], ["volume", "While it was held back, or too small to score"]),
+    legend(["accent", "Posts while it was listed as an event"], ["volume", "Other posts"]),
   );
 }
 
@@ -111,6 +111,6 @@ function termTrend(story, { term, start, counts, expected, deviation, fit, rate,
     fit > 0 && curve(points.filter(({ hour }) => hour <= story.hour), (hour) => height * Math.exp(-rate * (story.hour - hour)), { color: colour("warm") }, "fitted"),
   ];
   const measures = expected == null ? "no history yet" : `${deviation > 0 ? "+" : ""}${deviation.toFixed(1)} σ · ${fit ? `R² ${fit.toFixed(2)}` : "no rising fit"}`;
-  const layout = { x: { hoverformat: binAxis(bins).hoverformat, nticks: 5 }, y: { nticks: 3 }, margin: { ...MARGIN, l: 36, b: 34 }, shapes: [rule(hourOnAxis(story.hour))] };
+  const layout = { x: { hoverformat: binAxis(bins).hoverformat, tickformat: points.length > 24 ? "%-d %b" : "%H:%M", nticks: points.length > 24 ? 3 : 5 }, y: { nticks: 3 }, margin: { ...MARGIN, l: 36, b: 22 }, shapes: [rule(hourOnAxis(story.hour))] };
   return h(".trend", h(".list-title", h("h3", h("bdi", term)), h("span", measures)), chart("The term's posts by the hour", traces.filter(Boolean), layout));
 }

@@ -11,7 +11,7 @@ function timeline(entries, flagged, shade, name) {
   const bins = binned(period.span === "range" && clipped.start < clipped.stop ? clipped : around);
   const [volume, marked] = [totals(bins, page.volume), totals(bins, ...entries.map(({ story }) => seriesOf(story)))];
   const flags = placeFlags(flagged, bins);
-  const stems = flags.map(({ x, place }) => ({ ...rule(x), line: { color: colour(shade), width: 1 }, y0: marked[place] / (1.05 * largest(volume)), layer: "above" }));
+  const stems = flags.map(({ x, place }) => ({ ...rule(x), line: { color: colour(shade), width: 1 }, opacity: 0.4, y0: marked[place] / (1.05 * largest(volume)), layer: "above" }));
   const chosen = { type: "rect", x0: hourOnAxis(period.start), x1: hourOnAxis(period.stop), yref: "paper", y0: 0, y1: 1 };
   const highlight = period.span === "hour" ? [{ ...chosen, fillcolor: colour("wash"), line: { width: 0 }, layer: "below" }] : [];
 
@@ -51,7 +51,7 @@ function placeFlags(entries, bins) {
     return { story, place, rank: at + 1, x: onAxis(wall), share: (wall - bins.walls[0]) / (bins.walls.at(-1) + bins.length - bins.walls[0]) };
   });
   const settle = (flag, label) => {
-    const length = label ? 40 + 6.6 * label.length : 25;
+    const length = label ? 42 + 6.8 * label.length : 25;
     const spots = sequence(0, 2 * FLAG_LANES).map((at) => {
       const left = flag.share * width - (at % 2) * length;
       return { label, lane: at >> 1, isFlipped: at % 2 === 1, left, right: left + length };
@@ -61,8 +61,14 @@ function placeFlags(entries, bins) {
     Object.assign(flag, spots.find(isFree));
   };
   for (const flag of flags) settle(flag, "");
-  for (const flag of flags) settle(flag, flag.story.terms.slice(0, 2).join(" ").slice(0, 24));
+  for (const flag of flags) settle(flag, keyWords(flag.story));
   return flags.filter(({ lane }) => lane != null);
+}
+
+// Up to two terms, of which neither is only a part of the other.
+function keyWords({ terms: [first = "", ...rest] }) {
+  const second = rest.find((term) => !term.includes(first.replace("#", "")) && !first.includes(term.replace("#", "")));
+  return second && first.length + second.length < 20 ? `${first} ${second}` : first.slice(0, 28);
 }
 
 function flag({ story, rank, label, lane, share, isFlipped, left, right }) {

@@ -1,0 +1,1 @@
+"""Following a feed on one machine. `watch.py` says how the pieces fit."""

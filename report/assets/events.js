@@ -3,9 +3,9 @@
 const PAGE_LENGTH = 25;
 const FLAGGED = 10;
 
-// A post as a title: without its links, and without saying who reposted it.
+// A post as a title: without its links, or the names of those it reposts or answers.
 function titleOf(story) {
-  const text = story.is_sensitive ? "" : (story.headline ?? "").replace(/^\[deleted\]$|^RT @\S+\s+|https?:\/\/\S+/g, "").trim();
+  const text = story.is_sensitive ? "" : (story.headline ?? "").replace(/^\[deleted\]$|^(?:RT @\S+\s+)?(?:\.?@\w+\s+)*|https?:\/\/\S+/g, "").trim();
   return text || story.terms.slice(0, 6).join(", ") || "Untitled";
 }
 
@@ -94,7 +94,7 @@ async function heldView() {
   return [
     listHeading(`Held back: ${periodName(period)}`, all.length, listing.held, "cluster"),
     timeline(entries, entries.slice(0, FLAGGED), "warm", "held back"),
-    h(".list-title", kindChoice(KINDS, (kind) => ofKind(kind).length), h("span", "These scored below 50%. The reasons are the classifier's own.")),
+    all.length > 0 && h(".list-title", kindChoice(KINDS, (kind) => ofKind(kind).length), h("span", "These scored below 50%. The reasons are the classifier's own.")),
     entries.length ? storyList(entries) : noStories("Nothing was held back here"),
     leftOut(listing.held, "held-back cluster"),
   ];

@@ -4,11 +4,8 @@ const FLAG_LANES = 4;
 const LANE_HEIGHT = 24;
 
 function timeline(entries, flagged, shade, name) {
-  const { period, clock } = page;
-  const { extent } = page.overview;
-  const around = period.span === "hour" ? clock.hoursOf(clock.dayOf(period.start)) : period;
-  const clipped = { start: Math.max(around.start, extent.start), stop: Math.min(around.stop, extent.stop) };
-  const bins = binned(period.span === "range" && clipped.start < clipped.stop ? clipped : around);
+  const { period } = page;
+  const bins = binned(timelinePeriod());
   const [volume, marked] = [totals(bins, page.volume), totals(bins, ...entries.map(({ story }) => seriesOf(story)))];
   const flags = placeFlags(flagged, bins);
   const stems = flags.map(({ x, place }) => ({ ...rule(x), line: { color: colour(shade), width: 1 }, opacity: 0.4, y0: marked[place] / (1.05 * largest(volume)), layer: "above" }));
@@ -42,6 +39,17 @@ function timeline(entries, flagged, shade, name) {
   );
 }
 
+// An hour is shown within its day, and a run of a few hours with some room around it.
+function timelinePeriod() {
+  const { period, clock, overview } = page;
+  if (period.span === "hour") return clock.hoursOf(clock.dayOf(period.start));
+  if (period.span === "day") return period;
+  const start = Math.max(period.start, overview.extent.start);
+  const stop = Math.max(Math.min(period.stop, overview.extent.stop), start);
+  const room = period.span === "all" ? Math.max(6 - ((stop - start) >> 1), 0) : +(start === stop);
+  return { start: start - room, stop: stop + room };
+}
+
 // Every flag first gets room for its number, if there is any. Then the bigger events make room for their words.
 function placeFlags(entries, bins) {
   const width = byId("view").clientWidth - MARGIN.l - MARGIN.r - 42;
@@ -50,8 +58,9 @@ function placeFlags(entries, bins) {
     const wall = bins.walls[place] + bins.length / 2;
     return { story, place, rank: at + 1, x: onAxis(wall), share: (wall - bins.walls[0]) / (bins.walls.at(-1) + bins.length - bins.walls[0]) };
   });
+  const ruler = Object.assign(h("canvas").getContext("2d"), { font: `12px ${getComputedStyle(document.body).fontFamily}` });
   const settle = (flag, label) => {
-    const length = label ? 42 + 6.8 * label.length : 25;
+    const length = label ? 38 + ruler.measureText(label).width : 25;
     const spots = sequence(0, 2 * FLAG_LANES).map((at) => {
       const left = flag.share * width - (at % 2) * length;
       return { label, lane: at >> 1, isFlipped: at % 2 === 1, left, right: left + length };
@@ -66,7 +75,8 @@ function placeFlags(entries, bins) {
 }
 
 // Up to two terms, of which neither is only a part of the other.
-function keyWords({ terms: [first = "", ...rest] }) {
+function keyWords({ terms }) {
+  const [first = "", ...rest] = terms.filter((term) => !term.startsWith("@"));
   const second = rest.find((term) => !term.includes(first.replace("#", "")) && !first.includes(term.replace("#", "")));
   return second && first.length + second.length < 20 ? `${first} ${second}` : first.slice(0, 28);
 }

@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 FOLDERS := formats models pipelines report runners transforms
 
-.PHONY: demo test test-flink lint types
+.PHONY: bench demo test test-flink lint types
 
 $(VENV)/installed: pyproject.toml setup.py
 	$(PYTHON) -m venv $(VENV)
@@ -29,3 +29,14 @@ types: $(VENV)/installed
 	find build/types -xtype l -delete 2>/dev/null || true
 	ln -sf $(abspath $(wildcard groundswell/*.py) groundswell/commands $(FOLDERS)) build/types/groundswell/
 	cd build/types && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --package groundswell
+
+SHARED ?= ../shared
+
+build/peer/installed:
+	$(PYTHON) -m venv build/peer
+	build/peer/bin/pip install --quiet --no-deps twembeddings==0.4.0
+	build/peer/bin/pip install --quiet --no-warn-conflicts pandas pyarrow scikit-learn unidecode tqdm
+	touch $@
+
+bench: $(VENV)/installed build/peer/installed
+	$(BIN)/python benchmarks/speed.py $(SHARED) --peer build/peer/bin/python $(if $(ONLY),--only $(ONLY))

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from groundswell.commands import Commands
+from groundswell.commands._labels import label_file
 from groundswell.formats.errors import GroundswellError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-HASHTAG_FILE = "hashtag-labels.parquet"
 _SKIP, _BACK, _QUIT = " ", "b", "q"
 
 
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise GroundswellError("--count must be at least 1")
     result = Result(arguments.folder)
     subject = training if arguments.hashtags else labelling
-    path = arguments.labels or result.folder / (HASHTAG_FILE if arguments.hashtags else labelling.FILE)
+    path = arguments.labels or label_file(result.folder, hashtags=arguments.hashtags)
     if path.exists() and (arguments.import_ or len(read_labels(path)) >= arguments.count):
         rows = read_labels(path)
     else:

@@ -45,7 +45,7 @@ class Clusters:
 
     def __init__(self, threshold: float = MERGE_THRESHOLD) -> None:
         self._threshold = threshold
-        self._frequencies = Frequencies()
+        self.frequencies = Frequencies()
         self._members = np.zeros(0, MEMBER)
         self.records = np.zeros(0, CLUSTER)
         self.terms = self.marks = Bags.empty()
@@ -53,11 +53,11 @@ class Clusters:
     def absorb(self, hour: int, summaries: Summaries) -> tuple[Array, Array]:
         """Adds an hour and merges. Returns each summary's cluster id, and (old id, surviving id) rows."""
         keys = summaries.terms.entries["key"].copy()
-        self._frequencies.query.watch(
+        self.frequencies.query.watch(
             hour, summaries.terms.entries, int(summaries.traits[:, 0].sum(dtype=float))
         )
-        self._frequencies.learn(keys, len(summaries.ids))
-        weigh(summaries.terms.entries, self._frequencies.of(keys), self._frequencies.documents)
+        self.frequencies.learn(keys, len(summaries.ids))
+        weigh(summaries.terms.entries, self.frequencies.of(keys), self.frequencies.documents)
 
         old = len(self.records)
         records, members, rows = _enrol(self.records, self._members, hour, summaries)
@@ -92,12 +92,12 @@ class Clusters:
 
     def save(self) -> Arrays:
         arrays = {"clusters": self.records, "members": self._members}
-        return arrays | self.terms.save("terms") | self.marks.save("marks") | self._frequencies.save()
+        return arrays | self.terms.save("terms") | self.marks.save("marks") | self.frequencies.save()
 
     def load(self, arrays: Arrays) -> None:
         self.records, self._members = arrays["clusters"], arrays["members"]
         self.terms, self.marks = Bags.load(arrays, "terms"), Bags.load(arrays, "marks")
-        self._frequencies.load(arrays)
+        self.frequencies.load(arrays)
 
 
 def _enrol(records: Array, members: Array, hour: int, summaries: Summaries) -> tuple[Array, Array, Array]:

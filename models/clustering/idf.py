@@ -7,7 +7,7 @@ rare while a hurricane fills the stream, and a standing tag such as #news grows 
 import numpy as np
 
 from groundswell.formats.arrays import Array, Arrays
-from groundswell.models.bags import slot_of, table_size
+from groundswell.models.bags import ENTRY, slot_of, table_size
 from groundswell.models.clustering.query import QueryTerms
 from groundswell.models.kernels import kernel
 
@@ -46,6 +46,12 @@ class Frequencies:
         for key, certainty in self.query.found():  # these count as being in every document
             frequencies[keys == key] += (self.documents + PRIOR_DOCUMENTS) * certainty
         return frequencies
+
+    def rarity(self, keys: Array) -> Array:
+        """Each term's idf as a share of an unseen term's."""
+        entries = np.ones(len(keys), ENTRY)
+        weigh(entries, self.of(keys.copy()), self.documents)
+        return np.asarray(entries["weight"] / idf(0.0, self.documents))
 
     def learn(self, keys: Array, documents: int) -> None:
         """Takes an hour: one key for each term of each document."""

@@ -87,9 +87,14 @@ class Candidates:
         floor = self._min_size or size_floor(self._volume[0] / self._volume[1])
         clusters = self._clusters
         rows = np.flatnonzero((clusters.records["last_hour"] == hour) & (clusters.records["size"] >= floor))
+        top_terms, norms, tallies = profile(clusters.terms, clusters.marks, rows)
+        rarities = clusters.frequencies.rarity(top_terms["key"][:, :TRENDING_TERMS].ravel())
         return Profiles(
             clusters.records.take(rows),
-            *profile(clusters.terms, clusters.marks, rows),
+            top_terms,
+            norms,
+            tallies,
+            rarities.reshape(-1, TRENDING_TERMS),
             np.full(len(rows), posts),
         )
 

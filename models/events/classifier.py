@@ -1,7 +1,9 @@
-"""The event classifier as it is stored and applied: a calibrated SVM that adds up one curve per feature.
+"""The event classifier as it is stored and applied.
 
-A linear SVM over piecewise-linear bases can bend each feature's effect, scores in microseconds, and says
-exactly what moved each score.
+An event must beat two rivals, platform activity and other non-events, which differ from it in opposite
+ways: a bot's posts are too alike, chatter's not alike enough. So there is one calibrated SVM against each.
+Each is linear over piecewise-linear curves of the features. It can bend a feature's effect, scores in
+microseconds, and says exactly what moved each score.
 """
 
 import dataclasses
@@ -14,28 +16,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from groundswell.formats.arrays import Array, pack, unpack
+from groundswell.formats.arrays import Array, Arrays, pack, unpack
 from groundswell.models.events.reasons import REASONS, reason_for
 from groundswell.models.stage import matrix
 
 KIND, VERSION = "event model", 1
+VERDICT_COLUMNS = ("wording", "probability", "is_event", "looks_like", "why", "model")
 AUTHOR_FEATURES = ("author_variety", "top_author_share")
 SHOWN_REASONS = 3
-
-
-@dataclass(frozen=True)
-class Lexicon:
-    """How much each term speaks for an event. Terms are sorted hashes."""
-
-    terms: Array
-    weights: Array
-
-    def wording(self, candidates: pa.Table) -> Array:
-        ids, vectors = term_vectors(candidates)
-        places = np.minimum(np.searchsorted(self.terms, ids), len(self.terms) - 1)
-        return np.asarray(
-            (np.where(self.terms[places] == ids, self.weights[places], 0) * vectors).sum(axis=1)
-        )
 
 
 def term_vectors(candidates: pa.Table) -> tuple[Array, Array]:
@@ -52,80 +40,105 @@ def is_known(feature: str, candidates: pa.Table) -> Array:
 
 @dataclass(frozen=True)
 class EventModel:
-    """Feature i adds `interp(value, knots[i], effects[i])` to the log odds, which start at `bias`.
+    """Against rival r, the log odds of an event are `biases[r]` plus, for each feature f,
+    `interp(value, knots[r, f], effects[r, f])`.
 
     Attributes:
+        features: Their names. The first is `wording`, the sum of `lexicon[r]` over a cluster's terms.
         typical: Each feature's mean in training, which divides low from high in an explanation.
+        terms: The sorted hashes of the lexicon's terms.
         threshold: The clustering threshold that goes with this model.
     """
 
+    rivals: Array
     features: Array
     knots: Array
     effects: Array
     typical: Array
-    bias: float
+    biases: Array
     terms: Array
-    term_weights: Array
+    lexicon: Array
     threshold: float
 
     def to_bytes(self) -> bytes:
-        arrays = {field.name: np.asarray(getattr(self, field.name)) for field in dataclasses.fields(self)}
-        return pack(arrays, KIND, VERSION, compress=True)
+        return pack(self._arrays(), KIND, VERSION, compress=True)
 
     @cached_property
     def version(self) -> str:
         """A digest of the parameters."""
-        arrays = (np.asarray(getattr(self, field.name)) for field in dataclasses.fields(self))
-        return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:12]
+        return hashlib.sha256(b"".join(array.tobytes() for array in self._arrays().values())).hexdigest()[:12]
 
-    def probabilities(self, candidates: pa.Table) -> Array:
-        return self._probabilities(self._explain(candidates)[1])
+    def log_odds(self, candidates: pa.Table) -> Array:
+        """By rival and candidate."""
+        return self._sum(self._effects(candidates, self._values(candidates)))
 
     def score(self, candidates: pa.Table) -> pa.Table:
-        """Adds `wording`, `probability`, `is_event`, `why` and `model`."""
-        values, effects = self._explain(candidates)
-        probabilities = self._probabilities(effects)
-        columns = {
-            "wording": values["wording"],
-            "probability": probabilities,
-            "is_event": probabilities >= 0.5,
-            "why": self._why(values, effects),
-            "model": pa.repeat(self.version, len(candidates)),
-        }
-        for name, column in columns.items():
+        """Adds VERDICT_COLUMNS. `wording` and `why` are against the strongest rival."""
+        values = self._values(candidates)
+        effects = self._effects(candidates, values)
+        log_odds, rows = self._sum(effects), np.arange(len(candidates))
+        probabilities, rival = probability(log_odds), log_odds.argmin(axis=0)
+        is_event = probabilities >= 0.5
+        values, effects = values[rival, :, rows], effects[rival, :, rows]
+        columns = (
+            values[:, 0],
+            probabilities,
+            is_event,
+            pa.array([*self.rivals.tolist(), "event"]).take(np.where(is_event, len(self.rivals), rival)),
+            self._why(values > self.typical[rival], effects),
+            pa.repeat(self.version, len(candidates)),
+        )
+        for name, column in zip(VERDICT_COLUMNS, columns, strict=True):
             candidates = candidates.append_column(name, pa.array(column))
         return candidates
 
-    def _explain(self, candidates: pa.Table) -> tuple[dict[str, Array], dict[str, Array]]:
-        """Each feature's values, and each reason's effect on the log odds."""
-        values = {"wording": Lexicon(self.terms, self.term_weights).wording(candidates)}
-        effects: dict[str, Array] = {}
-        for name, knots, heights in zip(self.features.tolist(), self.knots, self.effects, strict=True):
-            if name not in values:
-                values[name] = candidates[name].to_numpy()
-            effect = np.interp(values[name], knots, heights) * is_known(name, candidates)
-            effects[reason_for(name)] = effects.get(reason_for(name), 0) + effect
-        return values, effects
+    def _arrays(self) -> Arrays:
+        return {field.name: np.asarray(getattr(self, field.name)) for field in dataclasses.fields(self)}
 
-    def _probabilities(self, effects: dict[str, Array]) -> Array:
-        # Rounded, because the last bits of a vectorised exp can depend on a row's place in its batch.
-        return np.asarray(1 / (1 + np.exp(-self.bias - sum(effects.values())))).round(6)
+    def _values(self, candidates: pa.Table) -> Array:
+        """By rival, feature and candidate."""
+        ids, vectors = term_vectors(candidates)
+        places = np.asarray(pc.index_in(ids.ravel(), pa.array(self.terms)).fill_null(-1)).reshape(ids.shape)
+        values = np.empty((len(self.rivals), len(self.features), len(candidates)))
+        values[:, 0] = [(weights[places] * vectors * (places >= 0)).sum(axis=1) for weights in self.lexicon]
+        for at, name in enumerate(self.features[1:].tolist(), 1):
+            values[:, at] = candidates[name].to_numpy()
+        return values
 
-    def _why(self, values: dict[str, Array], effects: dict[str, Array]) -> pa.Array:
-        """The strongest reasons, each marked as for or against."""
-        phrases = [
-            f"{side}: {phrase}" for name in effects for phrase in REASONS[name] for side in ("against", "for")
-        ]
-        features = self.features.tolist()
-        leads = [next(feature for feature in features if reason_for(feature) == name) for name in effects]
-        is_high = np.stack([values[lead] > self.typical[features.index(lead)] for lead in leads], axis=1)
-        moves = np.stack(list(effects.values()), axis=1)
-        codes = 4 * np.arange(len(effects)) + 2 * is_high + (moves > 0)
-        strongest = np.argsort(-np.abs(moves), axis=1, kind="stable")[:, :SHOWN_REASONS]
-        chosen = np.take_along_axis(codes, strongest, axis=1)
-        return pc.binary_join_element_wise(
-            *(pa.array(phrases).take(column) for column in chosen.T.copy()), "; "
+    def _effects(self, candidates: pa.Table, values: Array) -> Array:
+        effects = np.empty(values.shape)
+        for at in np.ndindex(values.shape[:2]):
+            effects[at] = np.interp(values[at], self.knots[at], self.effects[at])
+            effects[at] *= is_known(self.features[at[1]], candidates)
+        return effects
+
+    def _sum(self, effects: Array) -> Array:
+        return np.asarray(self.biases[:, None] + sum(effects.swapaxes(0, 1)))  # in one order, at any size
+
+    def _why(self, is_high: Array, effects: Array) -> pa.Array:
+        """The strongest reasons, each marked as for or against. Both arrays are by candidate and feature."""
+        owners = [reason_for(feature) for feature in self.features.tolist()]
+        reasons = list(dict.fromkeys(owners))
+        moves = np.zeros((len(effects), len(reasons)))
+        for at, reason in enumerate(owners):
+            moves[:, reasons.index(reason)] += effects[:, at]
+        phrases = pa.array(
+            [
+                f"{side}: {phrase}"
+                for name in reasons
+                for phrase in REASONS[name]
+                for side in ("against", "for")
+            ]
         )
+        codes = 4 * np.arange(len(reasons)) + 2 * is_high[:, list(map(owners.index, reasons))] + (moves > 0)
+        strongest = np.argsort(-np.abs(moves), axis=1, kind="stable")[:, :SHOWN_REASONS]
+        chosen = np.take_along_axis(codes, strongest, axis=1).T.copy()
+        return pc.binary_join_element_wise(*map(phrases.take, chosen), "; ")
+
+
+def probability(log_odds: Array) -> Array:
+    """Of an event. Rounded, as the last bits of a vectorised exp can depend on a row's place in its batch."""
+    return np.asarray(1 / (1 + np.exp(-log_odds).sum(axis=0))).round(6)
 
 
 def read_model(data: bytes | None = None) -> EventModel:
@@ -133,4 +146,4 @@ def read_model(data: bytes | None = None) -> EventModel:
     if data is None:
         data = (files("groundswell.models") / "shipped" / "events.npz").read_bytes()
     arrays = unpack(data, KIND, VERSION)
-    return EventModel(**{name: array if array.ndim else float(array) for name, array in arrays.items()})  # type: ignore[arg-type]
+    return EventModel(threshold=float(arrays.pop("threshold")), **arrays)

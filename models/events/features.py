@@ -12,6 +12,7 @@ from groundswell.models.text.traits import TRAITS
 
 TOP_TERMS = 20  # kept with each candidate
 TRENDING_TERMS = 5  # whose history is measured
+LEADING_TERMS = 3
 _TALLIES = 4  # for each kind of mark: distinct marks, their posts, the top one's posts, the top one
 
 
@@ -22,6 +23,7 @@ class Profiles(NamedTuple):
     top_terms: Array  # entries, most frequent first; key 0 pads
     norms: Array  # of the sums of their posts' unit vectors
     tallies: Array
+    rarities: Array  # each top term's idf, as a share of an unseen term's
     volumes: Array  # the language's posts in that hour
 
 
@@ -48,8 +50,9 @@ def profile(terms: Bags, marks: Bags, rows: Array) -> tuple[Array, Array, Array]
                 tallies[at, kind, 2], tallies[at, kind, 3] = entry.posts, entry.key
         top_tag = tallies[at, kinds.HASHTAG, 3] & kinds.TAG_MASK
         for entry in entries:  # the top tag's commonest spelling with several capitals
-            if entry.key & kinds.KIND_MASK == kinds.CAPITALS and entry.key & kinds.TAG_MASK == top_tag:
-                tallies[at, kinds.CAPITALS, 2] = max(tallies[at, kinds.CAPITALS, 2], entry.posts)
+            is_spelling = entry.key & (kinds.TAG_MASK | kinds.KIND_MASK) == top_tag | kinds.CAPITALS
+            if is_spelling and entry.posts > tallies[at, kinds.CAPITALS, 2]:
+                tallies[at, kinds.CAPITALS, 2], tallies[at, kinds.CAPITALS, 3] = entry.posts, entry.key
     return top_terms, np.sqrt(norms), tallies
 
 
@@ -59,7 +62,7 @@ def features(profiles: Profiles, deviations: Array, fits: Array, history_hours: 
     size = records["size"]
     traits = dict(zip(TRAITS, records["traits"].T, strict=True))
     support = profiles.top_terms["posts"] / size[:, None]
-    distinct, counted, commonest, _ = profiles.tallies.transpose(2, 1, 0)
+    distinct, counted, commonest, top_marks = profiles.tallies.transpose(2, 1, 0)
 
     def variety(kind: int, posts: Array) -> Array:
         """Distinct marks. Those that a full bag let go were rare, so each counts as distinct."""
@@ -72,6 +75,9 @@ def features(profiles: Profiles, deviations: Array, fits: Array, history_hours: 
         return _ratio((values * support[:, :TRENDING_TERMS]).sum(1), support[:, :TRENDING_TERMS].sum(1))
 
     authors = variety(kinds.AUTHOR, traits["authored"])
+    details = profiles.top_terms["weight"][:, LEADING_TERMS:].astype(float)
+    detail_posts = np.maximum(profiles.top_terms["posts"][:, LEADING_TERMS:], 1)
+    tag_words = top_marks[kinds.CAPITALS] >> kinds.WORDS_SHIFT & kinds.WORDS_MASK
     shares = TRAITS[TRAITS.index("repost") : TRAITS.index("length")]
     return {
         "size": size,
@@ -79,6 +85,8 @@ def features(profiles: Profiles, deviations: Array, fits: Array, history_hours: 
         "hour_share": _ratio(records["growth"], profiles.volumes),
         "age_hours": records["last_hour"] - (records["born"] >> 32),
         "active_hours": records["active_hours"],
+        "growth_share": records["growth"] / size,
+        "posts_per_active_hour": size / records["active_hours"],
         # Temporal
         "history_hours": history_hours,
         "deviation": weighted(deviations),
@@ -90,12 +98,16 @@ def features(profiles: Profiles, deviations: Array, fits: Array, history_hours: 
         **{f"mean_{name}": traits[name] / size for name in TRAITS[TRAITS.index("length") :]},
         # Topical. The mean cosine between unit vectors and their centroid is their sum's norm over n.
         "centroid_similarity": np.minimum(profiles.norms / size, 1),
+        # The same between pairs of posts, and leaving out the words that brought them together
+        "detail_similarity": _ratio((details**2 * (1 - 1 / detail_posts)).sum(1), size * (size - 1)),
+        "term_rarity": weighted(profiles.rarities),
         **by_rank("term_share", support),
         "terms_in_half": (support >= 0.5).sum(1),
         "terms_in_fifth": (support >= 0.2).sum(1),
         # Twitter-centric
         "top_hashtag_share": commonest[kinds.HASHTAG] / size,
         "multiword_hashtag": _ratio(commonest[kinds.CAPITALS], commonest[kinds.HASHTAG]),
+        "slogan_words": tag_words * commonest[kinds.HASHTAG] / size,
         # Who writes, and from what template
         "authors": authors.astype(np.int64),
         "author_variety": _ratio(authors, traits["authored"]),

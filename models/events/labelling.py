@@ -13,6 +13,7 @@ from groundswell.formats.display import one_line
 from groundswell.formats.errors import GroundswellError
 from groundswell.formats.labels import add_items, read_labels, with_labels, write_labels
 from groundswell.formats.schema import POST
+from groundswell.models.events.classifier import VERDICT_COLUMNS
 from groundswell.models.result import Result
 from groundswell.models.text import tokenise
 
@@ -24,7 +25,7 @@ READ_POSTS, SHOWN_POSTS, SHOWN_TERMS, TEXT_TERMS = 200, 8, 10, 100
 # A row holds no text or names outside its card, and nothing that the current model said.
 _LEFT_OUT = {
     "headline", "headline_id", "is_sensitive", "terms", "term_places",
-    "why", "model", "wording", "probability", "is_event", "score", "rank", "language_rank",
+    *VERDICT_COLUMNS, "score", "rank", "language_rank",
 }  # fmt: skip
 
 

@@ -16,7 +16,8 @@ from groundswell.models.text.words import Words, hash_strings
 
 AUTHOR, HASHTAG, CAPITALS, WORDING, OPENING = range(5)
 KIND_MASK = 7
-TAG_MASK = ~0xFFFF  # a CAPITALS mark shares these bits with its HASHTAG mark; the rest is the spelling
+# A CAPITALS mark has its HASHTAG mark's high bits, then its spelling's hash and its number of words.
+TAG_MASK, SPELLING_MASK, WORDS_SHIFT, WORDS_MASK = ~0xFFFF, 0xFFC0, 3, 7
 OPENING_WORDS = 3
 MAX_TAGS = 32  # of a post
 
@@ -29,7 +30,10 @@ def find_marks(
     tag_marks = hash_strings(fold_all(tags.dictionary)) & TAG_MASK
     # Several capitals, one of them after a small letter or before one: #BadNames and #NYCMarathon, not #NYC.
     is_phrase = np.asarray(pc.match_substring_regex(tags.dictionary, r"\p{Ll}\p{Lu}|\p{Lu}.*\p{Lu}\p{Ll}"))
-    spelled = tag_marks | hash_strings(tags.dictionary) & ~TAG_MASK & ~KIND_MASK | CAPITALS
+    tag_words = np.asarray(pc.count_substring_regex(tags.dictionary, r"\p{Lu}\p{Ll}+|\p{Lu}+")).clip(
+        0, WORDS_MASK
+    )
+    spelled = tag_marks | hash_strings(tags.dictionary) & SPELLING_MASK | tag_words << WORDS_SHIFT | CAPITALS
     # Templates fill in names and numbers, so these are masked.
     masked = pc.replace_substring_regex(fold_all(words.vocabulary), r"^@.*|\pN+", "0")
     return _collect(

@@ -12,6 +12,7 @@ from groundswell.models.text.words import EMOJI, LINK, Words
 TRAITS = (
     "posts", "authored", "repost", "reply", "mention", "hashtag", "link", "personal", "question",
     "exclamation", "emoji", "number", "length", "hashtags", "capitalised", "shouted", "grammar",
+    "numerals",
 )  # fmt: skip
 
 
@@ -47,6 +48,7 @@ def count_traits(posts: pa.Table, words: Words, is_tag: Array, language: str) ->
 
     hashtags = count(is_tag)
     length = matching(r"^[\pL\pN]")
+    numerals = matching(r"^\pN")
     traits = {
         "posts": np.ones(len(posts)),
         "authored": posts["author"].is_valid(),
@@ -59,11 +61,12 @@ def count_traits(posts: pa.Table, words: Words, is_tag: Array, language: str) ->
         "question": count(pc.equal(written, "?")) > 0,
         "exclamation": count(pc.equal(written, "!")) > 0,
         "emoji": count(pc.equal(written, EMOJI)) > 0,
-        "number": matching(r"^\pN") > 0,
+        "number": numerals > 0,
         "length": length,
         "hashtags": hashtags,
         "capitalised": matching(r"^\p{Lu}\p{Ll}") / np.maximum(length, 1),
         "shouted": matching(r"^\p{Lu}{3}") / np.maximum(length, 1),
+        "numerals": numerals / np.maximum(length, 1),
         "grammar": count(pc.is_in(plain, vocabulary.stop_words(language))) / np.maximum(length, 1),
     }
     return vectors(np.stack([np.asarray(traits[name], np.float32) for name in TRAITS], axis=1))

@@ -45,6 +45,10 @@ class Spool:
     def waiting(self) -> int:
         return sum(run.rows - run.done for run in self.runs)
 
+    def bytes_per_post(self) -> float:
+        posts = sum(run.rows for run in self.runs)
+        return sum(self._open(run).read_all().nbytes for run in self.runs) / max(posts, 1)
+
     def add(self, posts: pa.Table) -> None:
         if not len(posts):
             return

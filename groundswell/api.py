@@ -28,6 +28,7 @@ def detect(
     retain: Duration | None = None,
     scratch: str | os.PathLike[str] | None = None,
     slice_posts: int | None = None,
+    every: Duration | None = None,
     **settings: Any,
 ) -> Result:
     """Finds the events in some posts, as `groundswell detect` does.
@@ -39,12 +40,12 @@ def detect(
         reading: How to read the inputs.
         overwrite: Delete the result in `out` and start afresh.
         progress: Show a progress bar.
-        since, until, warm_up, retain, scratch, slice_posts: As the command's flags: `since="2024-03-01"`,
-            `retain="30d"`. Datetimes and timedeltas do as well.
+        since, until, warm_up, retain, scratch, slice_posts, every: As the command's flags:
+            `since="2024-03-01"`, `retain="30d"`. Datetimes and timedeltas do as well.
         **settings: Any field of `Settings`, such as `shards=4` or `topic="food"`.
     """
     chosen = Settings(**settings)
-    backfill = Backfill.of(since, until, warm_up, retain, scratch, slice_posts)
+    backfill = Backfill.of(since, until, warm_up, retain, scratch, slice_posts, every)
     folder = Path(tempfile.mkdtemp(prefix="groundswell-") if out is None else out)
     if out is None:
         atexit.register(shutil.rmtree, folder, ignore_errors=True)

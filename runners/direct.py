@@ -47,9 +47,12 @@ class LocalRunner:
         # The engine is named because `DirectRunner` would first try to download Prism.
         from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
+        from groundswell.transforms.parts import by_reference
+
         _IN_FLIGHT[self._job] = tables, []
         try:
-            FnApiRunner().run_via_runner_api(copy.deepcopy(self._pipeline), self._options)
+            with by_reference():
+                FnApiRunner().run_via_runner_api(copy.deepcopy(self._pipeline), self._options)
             return _IN_FLIGHT[self._job][1]
         finally:
             del _IN_FLIGHT[self._job]

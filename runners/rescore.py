@@ -6,14 +6,14 @@ from pathlib import Path
 import pyarrow as pa
 
 from groundswell.formats.schema import HOUR_MICROS
-from groundswell.models.events.classifier import EventModel
+from groundswell.models.events.classifier import VERDICT_COLUMNS, EventModel
 from groundswell.models.events.ranking import Ranking
 from groundswell.models.result import Result
 from groundswell.pipelines.settings import Settings
 from groundswell.runners.continuity import usable_model
 from groundswell.runners.writer import open_writer
 
-_VERDICTS = ["wording", "probability", "is_event", "why", "model", "score", "rank", "language_rank"]
+_VERDICTS = [*VERDICT_COLUMNS, "score", "rank", "language_rank"]
 
 
 def run_rescore(folder: Path, model_path: Path | None, top: int | None) -> Result:

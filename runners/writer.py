@@ -17,17 +17,18 @@ from groundswell.formats.commits import LOCK, Commits, locked
 from groundswell.formats.errors import GroundswellError
 from groundswell.formats.partitions import DAY_MICROS, Partitions
 from groundswell.formats.reading import ReadOptions
-from groundswell.formats.schema import COUNTS, HOUR_MICROS, counted
+from groundswell.formats.schema import HOUR_MICROS
 from groundswell.formats.spool import Run, Spool
-from groundswell.formats.store import FORMAT, MANIFEST, PENDING, PRIVATE, Json, Stored, summarise
+from groundswell.formats.store import FORMAT, MANIFEST, PENDING, PRIVATE, SUMMARY, Json, Stored
 from groundswell.models.events.classifier import EventModel
 from groundswell.pipelines.settings import Settings
+from groundswell.runners.accounts import Accounts
 from groundswell.runners.continuity import check_folder, check_unchanged, fixed_settings, usable_model
 from groundswell.runners.direct import CARRIED, OPEN_POSTS, LocalRunner, Named, Runner
-from groundswell.runners.steps import LostRecords, Step, run_step
+from groundswell.runners.steps import Step, run_step
 
 SPOOL = "spool"
-FORGOTTEN = "forgotten before its hour closed"
+_BY_PRODUCTS = ("report.html", "report-redacted.html", "status.json", "latest.parquet")
 _EDITIONS = ("hashtags",)  # tables that each step replaces whole
 
 
@@ -87,9 +88,10 @@ class Writer:
         self.spool.prune(self.spool.runs)
 
     def _load(self, manifest: Json) -> None:
-        new: Json = {"id": uuid.uuid4().hex, "closed_hour": None, "scratch": None, "read": 0, "forgotten": 0}
-        new |= {"counts": [], "open_counts": [], "notes": [], "carried": {}, "fixed": {}, "threshold": None}
-        self._books: Json = new | manifest.get("books", {})
+        new: Json = dict.fromkeys(("closed_hour", "scratch", "threshold"))
+        new |= {"id": uuid.uuid4().hex, "notes": [], "carried": {}, "fixed": {}}
+        self._books = new | manifest.get("books", {})
+        self._accounts = Accounts(**manifest.get("accounts", {}))
         self.state: Json = dict(manifest.get("state", {}))
         self.about: Json = dict(manifest.get("about", {}))
         self.tables = Partitions(self._commits, dict(manifest.get("tables", {})))
@@ -121,9 +123,9 @@ class Writer:
 
     def begin(self, settings: Settings, fixed: Json, model: EventModel, *, overwrite: bool) -> None:
         # A run that could use none of its input leaves nothing worth protecting from the corrected command.
-        is_void = self.closed_hour is None and not self.spool.runs and self.state.keys() == {"inputs"}
-        if overwrite or is_void:
-            self._clear(everything=overwrite)
+        holds_more = self.spool.runs or self._private_files() or self.state.keys() - {"inputs"}
+        if overwrite or (self._commits.manifest and self.closed_hour is None and not holds_more):
+            self._clear()
         check_unchanged(self.folder, self.fixed, fixed)
         self._books |= {"fixed": fixed}
         self._books["threshold"] = self._books["threshold"] or settings.threshold or model.threshold
@@ -152,10 +154,10 @@ class Writer:
         posts = []
         for name, table in parts:
             if name == "posts":
-                self._books["read"] += len(table)
+                self._accounts.read += len(table)
                 posts.append(table)
             elif name == "counts":
-                self._books["read"] += sum(table["count"].to_pylist())
+                self._accounts.read += sum(table["count"].to_pylist())
                 self.count(table)
             elif name == "notes":
                 self._books["notes"] = sorted({*self._books["notes"], *table["note"].to_pylist()})
@@ -165,7 +167,7 @@ class Writer:
 
     def count(self, counts: pa.Table) -> None:
         """Gives received records their outcome."""
-        self._books["counts"] = _summed(self._books["counts"], counts)
+        self._accounts.count(counts)
 
     def add(self, name: str, rows: pa.Table) -> None:
         self.tables.append(name, rows)
@@ -189,13 +191,13 @@ class Writer:
             self.tables.rewrite(name, functools.partial(edit, name))
         waiting = self.spool.waiting
         self.spool.rewrite(functools.partial(edit, SPOOL))
-        self.count(counted("filtered", waiting - self.spool.waiting, FORGOTTEN))
+        self._accounts.count_forgotten(waiting - self.spool.waiting)
         edited = [(name, edit(name, rows) if name == OPEN_POSTS else rows) for name, rows in self.carried]
         pairs = [
             (old, new) for (_, old), (_, new) in zip(self.carried, edited, strict=True) if old is not new
         ]
         if pairs:
-            self._books["forgotten"] += sum(len(old) - len(new) for old, new in pairs)
+            self._accounts.forgotten += sum(len(old) - len(new) for old, new in pairs)
             self._carry(edited)
 
     def commit(self, step: Step | None = None) -> None:
@@ -206,15 +208,23 @@ class Writer:
             oldest = (self.closed_hour + 1) * HOUR_MICROS - self._retain // timedelta(microseconds=1)
             for name in ("posts", "late", "overflow"):
                 self.tables.drop_before(name, oldest - oldest % DAY_MICROS)
-        entries = {"books": self._books, "state": self.state, "about": self.about}
-        entries |= {"tables": self.tables.files, "summary": self.summary}
-        self._commits.commit(entries | {"spool": [dataclasses.asdict(run) for run in self.spool.runs]})
+        self._commits.commit(
+            {
+                "summary": self.summary,
+                "tables": self.tables.files,
+                "spool": [dataclasses.asdict(run) for run in self.spool.runs],
+                "accounts": dataclasses.asdict(self._accounts),
+                "books": self._books,
+                "state": self.state,
+                "about": self.about,
+            }
+        )
         self.spool.prune(self.spool.runs)
 
     def _take(self, step: Step) -> None:
         names = {part.name for part in step.parts} - {*CARRIED, "counts"}
         for name in sorted({*names, *self.tables.files}):
-            self.tables.drop(name, lambda file: file["open"] and name not in _EDITIONS)  # noqa: B023
+            self.tables.drop(name, lambda file: file["open"])
             final, provisional = step.table(name, False), step.table(name, True)
             if name in _EDITIONS and name in names:
                 self.tables.drop(name)
@@ -223,11 +233,8 @@ class Writer:
                 self.tables.append(name, final)
             if provisional:
                 self.tables.append(name, provisional, provisional=True)
-        # Forgotten open posts were counted provisionally until now.
-        self.count(counted("filtered", self._books["forgotten"], FORGOTTEN))
-        self.count(step.table("counts", False) or COUNTS.empty_table())
-        open_counts = _summed([], step.table("counts", True) or COUNTS.empty_table())
-        self._books |= {"open_counts": open_counts, "forgotten": 0, "closed_hour": step.closed_hour}
+        self._accounts.count_step(step)
+        self._books["closed_hour"] = step.closed_hour
         self._carry(step.carried)
 
     def _carry(self, carried: list[Named]) -> None:
@@ -236,20 +243,12 @@ class Writer:
 
     @property
     def summary(self) -> Json:
-        """What a commit would publish. Fails unless each received record is waiting or has an outcome."""
-        counts = pa.Table.from_pylist(self._books["counts"] + self._books["open_counts"], COUNTS)
-        read, outcomes = self._books["read"] - self.spool.waiting, summarise(counts)
-        if outcomes["read"] != read:
-            raise LostRecords(
-                f"{read:,} records were read, but their outcomes add up to {outcomes['read']:,}"
-            )
+        """What a commit would publish."""
         closed = self.closed_hour
         return {
             "versions": _versions(),
             **self.about,
-            **outcomes,
-            "read": read,
-            "waiting": self.spool.waiting,
+            **self._accounts.balance(self.spool.waiting),
             "closed_until": None if closed is None else _iso((closed + 1) * HOUR_MICROS),
             "notes": self._books["notes"],
             "tables": sorted(name for name, files in self.tables.files.items() if files),
@@ -259,9 +258,15 @@ class Writer:
         scratch, name = self._books["scratch"], f"groundswell-{uuid.UUID(self._books['id']).hex}"
         return Path(scratch, name) if scratch else self.private / SPOOL
 
-    def _clear(self, *, everything: bool) -> None:
-        if self._commits.manifest is None and everything:
-            with contextlib.suppress(GroundswellError):
+    def _private_files(self) -> set[Path]:
+        """The snapshot, and whatever a driver keeps beside it."""
+        return set(self.private.iterdir()) - {self.folder / path for path in (LOCK, MANIFEST, PENDING)}
+
+    def _clear(self) -> None:
+        if (self.folder / SUMMARY).exists():
+            for name in _BY_PRODUCTS:
+                self._commits.remove(name)
+            if not self._commits.manifest:
                 self._commits.remove_unlisted(Stored(self.folder).summary.get("tables", ()))
         for name in list(self.tables.files):
             self.tables.drop(name)
@@ -270,15 +275,8 @@ class Writer:
         self._load({})
         self.commit()
         spool.prune(())
-        own = {self.folder / path for path in (LOCK, MANIFEST, PENDING)}
-        for path in set(self.private.iterdir()) - own if everything else ():
+        for path in self._private_files():
             shutil.rmtree(path) if path.is_dir() else path.unlink()
-
-
-def _summed(rows: list[Json], more: pa.Table) -> list[Json]:
-    counts = pa.concat_tables([pa.Table.from_pylist(rows, COUNTS), more])
-    totals = counts.group_by(["outcome", "reason"]).aggregate([("count", "sum")])
-    return [row for row in totals.rename_columns({"count_sum": "count"}).to_pylist() if row["count"]]
 
 
 def _iso(micros: int) -> str:

@@ -1,6 +1,8 @@
 """The element that flows between stages, and its coder."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
 import apache_beam as beam
@@ -24,12 +26,28 @@ class Part:
     provisional: bool = False
 
 
+_HELD: ContextVar[list[Part] | None] = ContextVar("held", default=None)
+
+
+@contextmanager
+def by_reference() -> Iterator[None]:
+    """For a pipeline that runs wholly in this thread: a part is encoded as its number, and never copied."""
+    token = _HELD.set([])
+    try:
+        yield
+    finally:
+        _HELD.reset(token)
+
+
 class PartCoder(beam.coders.Coder):
     """A format version, the provisional mark, the name and an Arrow IPC stream."""
 
     VERSION = 1
 
     def encode(self, part: Part) -> bytes:
+        if (held := _HELD.get()) is not None:
+            held.append(part)
+            return (len(held) - 1).to_bytes(8)
         name = part.name.encode()
         sink = pa.BufferOutputStream()
         sink.write(bytes([self.VERSION, part.provisional, len(name)]) + name.ljust(61))
@@ -38,6 +56,8 @@ class PartCoder(beam.coders.Coder):
         return bytes(sink.getvalue().to_pybytes())
 
     def decode(self, data: bytes) -> Part:
+        if (held := _HELD.get()) is not None:
+            return held[int.from_bytes(data)]
         if data[0] != self.VERSION:
             raise ValueError(f"cannot read an element of format version {data[0]}")
         # The header is padded to 64 bytes so that Arrow's buffers stay aligned.
@@ -52,10 +72,9 @@ beam.coders.registry.register_coder(Part, PartCoder)
 
 
 def split_off(label: str, parts: beam.PCollection, *names: str) -> tuple[beam.PCollection, beam.PCollection]:
-    """The parts with these names, and the rest."""
-    named, rest = parts | label >> beam.Partition(
-        lambda part, _: int(part.name not in names), 2
-    ).with_output_types(Part)
+    """The parts with these names, and the rest. `Partition` would lose their type, and have them pickled."""
+    named = parts | label >> beam.Filter(lambda part: part.name in names).with_output_types(Part)
+    rest = parts | f"Not {label}" >> beam.Filter(lambda part: part.name not in names).with_output_types(Part)
     return named, rest
 
 

@@ -2,11 +2,13 @@
 
 import argparse
 import contextlib
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from groundswell.commands import Commands
 from groundswell.commands._input import add_input_options, read_options
+from groundswell.commands._live import add_every
 from groundswell.commands._settings import add_settings, settings_from
 from groundswell.formats.errors import GroundswellError
 from groundswell.runners import flink
@@ -29,6 +31,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--overwrite", action="store_true", help="delete the result in DIR and start afresh")
     parser.add_argument("--runner", choices=["direct", "flink"], default="direct", help="where the job runs")
     add_settings(parser)
+    add_every(parser)
     add_input_options(parser)
     add = parser.add_argument_group("archives").add_argument
     add("--since", metavar="TIME", help="the first hour to report, in UTC: 2024-03-01 or 2024-03-01T18:00")
@@ -55,6 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.retain,
         arguments.scratch,
         FLINK_SLICE_POSTS if is_flink and slice_posts is None else slice_posts,
+        arguments.every and timedelta(seconds=arguments.every),
     )
     with flink.batch_runner(arguments) if is_flink else contextlib.nullcontext() as runner:
         out, overwrite = arguments.out, arguments.overwrite

@@ -21,7 +21,9 @@ WORTH_A_PROCESS = 30_000  # posts
 
 
 @contextlib.contextmanager
-def slices_of(spool: Spool, ends: Sequence[int], prepare_ahead: bool) -> Iterator[Iterator[list[pa.Table]]]:
+def slices_of(
+    spool: Spool, ends: Sequence[int], *, prepare_ahead: bool
+) -> Iterator[Iterator[list[pa.Table]]]:
     """The posts of each slice. If the second process fails, the graph prepares the rest itself."""
     if not prepare_ahead or spool.waiting < WORTH_A_PROCESS:
         yield _slices(spool, ends, None)

@@ -15,8 +15,7 @@ from groundswell.runners.backfill.inputs import Input
 
 SAMPLED_INPUTS = 3
 SAMPLE_BYTES = 2 << 20
-RESULT_SHARE = 0.7  # of the staged size, which is uncompressed; measured on English posts
-_WORTH_TELLING = 64 << 20
+_WORTH_TELLING = 500 << 20
 _MAX_GROWTH = 100  # from stored to staged, short of a crafted file
 
 
@@ -30,13 +29,13 @@ def check_disk(
     """
     size = sum(given.size for given in inputs)
     free, free_in_out = _free(spool), _free(out)
-    if size < _WORTH_TELLING and size * _MAX_GROWTH < min(free, free_in_out):
+    trifle = min(_WORTH_TELLING, free / 4, free_in_out / 4)
+    if size * _MAX_GROWTH < trifle or (staged := staged_bytes(inputs, options)) < trifle:
         return None
-    staged = staged_bytes(inputs, options)
     need = f"Staging needs about {_spelled(staged)} in {spool.parent}, where {_spelled(free)} is free"
     if staged > free and not is_bounded:
         raise GroundswellError(f"{need}. Make room, or name a folder on another disk with --scratch")
-    return f"{need}. The result will add about {_spelled(staged * RESULT_SHARE)} to {out}."
+    return f"{need}. The result takes about as much again, and its disk has {_spelled(free_in_out)} free."
 
 
 def staged_bytes(inputs: Sequence[Input], options: ReadOptions) -> int:

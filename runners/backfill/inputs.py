@@ -97,8 +97,8 @@ def _check_read_alike(source: str, before: Json, now: Json) -> None:
 
 
 def _by_input(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
-    starts = [at for at, piece in enumerate(pieces) if piece.start == 0 and piece.first_position == 1]
-    return (pieces[start:stop] for start, stop in itertools.pairwise([*starts, len(pieces)]))
+    starts = [at for at, piece in enumerate(pieces) if at and piece.start == 0 and piece.first_position == 1]
+    return (pieces[start:stop] for start, stop in itertools.pairwise([0, *starts, len(pieces)]))
 
 
 def _whereabouts(piece: Piece) -> tuple[str, list[int] | None]:

@@ -23,6 +23,7 @@ from groundswell.runners.backfill.slices import run_slices
 from groundswell.runners.backfill.staging import Stager, is_due
 from groundswell.runners.continuity import check_unchanged
 from groundswell.runners.direct import LocalRunner, Runner
+from groundswell.runners.live.journal import waiting_posts
 from groundswell.runners.progress import Progress, show_progress
 from groundswell.runners.writer import Writer, open_writer
 
@@ -41,7 +42,17 @@ def run_detect(
     """Adds the inputs to the result in `out`. Fails, after that, if little of them could be read."""
     backfill = backfill or Backfill()
     pieces = plan(inputs, options)
+    if not overwrite and (waiting := waiting_posts(out)):
+        raise GroundswellError(
+            f"a watch has {waiting:,} posts waiting in {out}. Once it has stopped, commit them with"
+            f" `groundswell watch - --out {out} < /dev/null`"
+        )
     runner = runner or LocalRunner()
+    local = runner if isinstance(runner, LocalRunner) else None
+    if backfill.every:
+        from groundswell.runners.live.steps import with_steps
+
+        runner = with_steps(runner, backfill.every.seconds)
     with (
         _explaining_a_full_disk(),
         open_writer(
@@ -53,11 +64,11 @@ def run_detect(
         _keep_period(writer, backfill)
         given = recognise(pieces, writer.state.get("inputs", ()), options)
         late = writer.summary["late"]
-        if isinstance(runner, LocalRunner) and not all(one.earlier for one in given):
-            beside.submit(runner.build, writer.settings)  # a fault shows again when the graph is run
+        if local and not all(one.earlier for one in given):
+            beside.submit(local.build, writer.settings)  # a fault shows again when the graph is run
         _stage(writer, given, options, backfill, shown)
         shown.begin("detecting", writer.spool.waiting, " posts")
-        run_slices(writer, backfill, shown, prepare_ahead=isinstance(runner, LocalRunner))
+        run_slices(writer, backfill, shown, is_local=local is not None)
         if late := writer.summary["late"] - late:
             shown.say(
                 f"{late:,} posts are older than hours that {out} had closed. They are in its late table,"

@@ -10,6 +10,7 @@ from groundswell.formats.errors import GroundswellError
 
 SLICE_POSTS = 150_000
 WARM_UP = timedelta(days=7)  # as far back as a term's expected volume looks
+_STEPS = [timedelta(minutes=minutes) for minutes in range(1, 61) if 60 % minutes == 0]
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 Time = str | date | datetime
@@ -27,6 +28,7 @@ class Backfill:
         retain: Posts are deleted from the result once their day is this much older than its last hour.
         scratch: Where to stage the input. By default, in the result's folder.
         slice_posts: How many posts the graph takes at a time. An hour is never divided.
+        every: Also rank each hour this often before its end, into the table "provisional".
     """
 
     since: datetime | None = None
@@ -35,6 +37,7 @@ class Backfill:
     retain: timedelta | None = None
     scratch: Path | None = None
     slice_posts: int = SLICE_POSTS
+    every: timedelta | None = None
 
     def __post_init__(self) -> None:
         if self.since and self.since.timestamp() % 3600:
@@ -43,6 +46,8 @@ class Backfill:
             raise GroundswellError("--until must be later than --since")
         if self.slice_posts < 1:
             raise GroundswellError(f"--slice-posts must be at least 1, not {self.slice_posts}")
+        if self.every is not None and self.every not in _STEPS:
+            raise GroundswellError(f"--every must be whole minutes that divide an hour, not {self.every}")
 
     @classmethod
     def of(
@@ -53,6 +58,7 @@ class Backfill:
         retain: Duration | None = None,
         scratch: str | os.PathLike[str] | None = None,
         slice_posts: int | None = None,
+        every: Duration | None = None,
     ) -> "Backfill":
         if warm_up is not None and since is None:
             raise GroundswellError("--warm-up is the time before --since, which was not given")
@@ -63,6 +69,7 @@ class Backfill:
             None if retain is None else parse_duration(retain),
             None if scratch is None else Path(scratch).expanduser(),
             SLICE_POSTS if slice_posts is None else slice_posts,
+            None if every is None else parse_duration(every),
         )
 
 

@@ -82,7 +82,7 @@ def test_other_settings_are_refused_and_change_nothing(archive, out, change, nam
 @pytest.fixture(scope="module")
 def eager_model(tmp_path_factory):
     path, shipped = tmp_path_factory.mktemp("model") / "eager.npz", read_model()
-    path.write_bytes(dataclasses.replace(shipped, bias=shipped.bias + 2, threshold=0.9).to_bytes())
+    path.write_bytes(dataclasses.replace(shipped, knots=shipped.knots * 0.5, threshold=0.9).to_bytes())
     return path
 
 

@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
+import groundswell
 from groundswell import GroundswellError, ReadOptions, Result
 from groundswell.formats.export import write_table
 from groundswell.formats.reading import plan, read
-from groundswell.runners.backfill import Backfill, disk
+from groundswell.runners.backfill import Backfill, disk, slices
 from groundswell.runners.backfill.inputs import recognise
 from groundswell.runners.writer import open_writer
 
@@ -152,3 +153,10 @@ def test_too_little_disk_is_refused_before_staging(archive, tmp_path, monkeypatc
     with pytest.raises(GroundswellError, match=r"Staging needs about \d+kB.*--scratch"):
         archive.detect(archive.whole, tmp_path)
     assert Result(tmp_path).summary["read"] == 0
+
+
+def test_an_hour_too_large_for_memory_is_refused_and_stays_staged(archive, tmp_path, monkeypatch):
+    monkeypatch.setattr(slices, "LEAST_MEMORY", 1e12)
+    with pytest.raises(GroundswellError, match=r"hour from 2024-05-0.T..:00 has \d+ posts"):
+        groundswell.detect(archive.whole, tmp_path)
+    assert Result(tmp_path).summary["waiting"] == 1200

@@ -66,7 +66,7 @@ def keywords(shared: Path, work: Path) -> None:
         for story, clusters in found.groupby("event").cluster_id:
             sizes = clusters.value_counts()
             print(
-                f"  {story}: largest {sizes.iloc[0] / len(clusters):.0%}, {(sizes >= 20).sum()} of 20 posts or more"
+                f"  {story}: largest {sizes.iloc[0] / len(clusters):.0%}, {(sizes >= 20).sum()} of 20+ posts"
             )
 
 

@@ -16,7 +16,8 @@ EVENTS = {
         ("Magnitude 6.1 earthquake strikes Port Alder", "Strong earthquake hits Port Alder",
          "BREAKING: earthquake shakes Port Alder", "Port Alder earthquake"),
         ("officials report 12 injured", "buildings evacuated in the old town", "no tsunami warning issued",
-         "power out for 40,000 homes", "rescue teams search collapsed school", "aftershocks continue #AlderQuake"),
+         "power out for 40,000 homes", "rescue teams search collapsed school",
+         "aftershocks continue #AlderQuake"),
     ),
     "resignation": (
         40, 11, 170,
@@ -27,13 +28,15 @@ EVENTS = {
     ),
     "final": (
         40, 19, 220,
-        ("Harbour Rovers win the cup final 3-2", "Rovers beat Northgate in cup final", "Cup final: Rovers champions"),
+        ("Harbour Rovers win the cup final 3-2", "Rovers beat Northgate in cup final",
+         "Cup final: Rovers champions"),
         ("winning goal in extra time", "first title since 1987", "Northgate keeper sent off",
          "victory parade set for Monday", "record crowd of 61,000"),
     ),
     "fire": (
         41, 14, 120,
-        ("Fire at Eastfield chemical plant", "Explosion and fire at Eastfield plant", "Eastfield plant blaze"),
+        ("Fire at Eastfield chemical plant", "Explosion and fire at Eastfield plant",
+         "Eastfield plant blaze"),
         ("residents told to stay indoors", "80 firefighters at the scene", "two workers missing, police say",
          "highway closed by smoke", "evacuation ordered"),
     ),
@@ -41,8 +44,8 @@ EVENTS = {
 MEMES = {"#RuinAMovieWithCheese": (39, 15, 240), "#ThingsMyCatThinks": (41, 9, 200)}
 _MOODS = ("i love", "i hate", "i really need", "can you bring me", "i miss", "lol i forgot", "why do i want")
 _THINGS = (
-    "coffee pizza sleep homework socks naps pancakes holidays puzzles laundry toast playlists puppies noodles "
-    "haircuts blankets cereal doodles sneakers podcasts cookies pillows bagels crayons tacos slippers"
+    "coffee pizza sleep homework socks naps pancakes holidays puzzles laundry toast playlists puppies "
+    "noodles haircuts blankets cereal doodles sneakers podcasts cookies pillows bagels crayons tacos slippers"
 )
 _ENDINGS = ("lol", "haha", "so much", "right now", "ugh", "today!", "omg", "you know?", "tbh", "")
 

@@ -15,7 +15,7 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser(
         "train",
         help="train a model from labels",
-        description="Writes a model for `detect --model` or `--hashtag-model`, and prints its cross-validation.",
+        description="Writes a model for `detect`, and prints its cross-validation.",
     )
     add_label_options(parser, needed=False)
     add = parser.add_argument

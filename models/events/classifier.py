@@ -48,6 +48,7 @@ class EventModel:
         typical: Each feature's mean in training, which divides low from high in an explanation.
         terms: The sorted hashes of the lexicon's terms.
         threshold: The clustering threshold that goes with this model.
+        cutoff: The probability from which a cluster counts as an event.
     """
 
     rivals: Array
@@ -59,6 +60,7 @@ class EventModel:
     terms: Array
     lexicon: Array
     threshold: float
+    cutoff: float = 0.5
 
     def to_bytes(self) -> bytes:
         return pack(self._arrays(), KIND, VERSION, compress=True)
@@ -78,7 +80,7 @@ class EventModel:
         effects = self._effects(candidates, values)
         log_odds, rows = self._sum(effects), np.arange(len(candidates))
         probabilities, rival = probability(log_odds), log_odds.argmin(axis=0)
-        is_event = probabilities >= 0.5
+        is_event = probabilities >= self.cutoff
         values, effects = values[rival, :, rows], effects[rival, :, rows]
         columns = (
             values[:, 0],
@@ -146,4 +148,4 @@ def read_model(data: bytes | None = None) -> EventModel:
     if data is None:
         data = (files("groundswell.models") / "shipped" / "events.npz").read_bytes()
     arrays = unpack(data, KIND, VERSION)
-    return EventModel(threshold=float(arrays.pop("threshold")), **arrays)
+    return EventModel(threshold=float(arrays.pop("threshold")), cutoff=float(arrays.pop("cutoff")), **arrays)

@@ -11,7 +11,7 @@ from groundswell.models.kernels import kernel
 from groundswell.models.stage import Outputs, Stateless, Tables, in_order, matrix
 
 SHOWN_TERMS = 10
-HEADLINE_PADDING = 10.0  # as if every post had this many more words; else two bare key words would win
+HEADLINE_PADDING = 10.0  # words added to every post's length, or two bare key words would always win
 
 
 class Describe(Stateless):
@@ -74,19 +74,22 @@ def _central_posts(posts: Bags, owners: Array, term_ids: Array, term_weights: Ar
     """Each candidate's post nearest to its centroid, and an entry that spells each top term (-1 if none)."""
     central, nearest = np.full(len(term_ids), -1), np.full(len(term_ids), -1.0)
     uses, fitness = np.full(term_ids.shape, -1), np.full(term_ids.shape, -1.0)
-    ranks = np.empty(len(posts.entries), np.int8)
+    ranks, posts_with = np.full(len(posts.entries), -1, np.int8), np.zeros(term_ids.shape)
+    for post, owner in enumerate(owners):
+        for at in range(posts.offsets[post], posts.offsets[post + 1] if owner >= 0 else 0):
+            for rank in range(term_ids.shape[1]):
+                if term_ids[owner, rank] == posts.entries[at].key:
+                    ranks[at] = rank
+                    posts_with[owner, rank] += 1
+    centroids = np.sqrt(term_weights * posts_with)  # what the story is about, and what is new in it
     for post, owner in enumerate(owners):
         if owner < 0:
             continue
         dot = square = 0.0
         for at in range(posts.offsets[post], posts.offsets[post + 1]):
-            entry = posts.entries[at]
-            square += entry.weight**2
-            ranks[at] = -1
-            for rank in range(term_ids.shape[1]):
-                if term_ids[owner, rank] == entry.key:
-                    dot += entry.weight * term_weights[owner, rank]
-                    ranks[at] = rank
+            square += posts.entries[at].weight ** 2
+            if ranks[at] >= 0:
+                dot += posts.entries[at].weight * centroids[owner, ranks[at]]
         closeness = dot / np.sqrt(square + HEADLINE_PADDING)
         if closeness > nearest[owner]:
             central[owner], nearest[owner] = post, closeness

@@ -26,7 +26,9 @@ def evaluate(rows: pa.Table, model: EventModel) -> dict[str, Any]:
     labels = set(rows["label"].to_pylist())
     if "event" not in labels or not labels & {"platform", "other"} or len(rows) < 2 * FOLDS:
         raise GroundswellError(f"evaluation needs {2 * FOLDS} labels, with both events and non-events")
-    return _report(rows, probability(model.log_odds(rows)), folds(rows, FOLDS))
+    return _report(
+        rows, probability(model.log_odds(rows)), np.full(len(rows), model.cutoff), folds(rows, FOLDS)
+    )
 
 
 def evaluate_by_source(rows: pa.Table, jobs: int) -> dict[str, Any]:
@@ -38,10 +40,10 @@ def evaluate_by_source(rows: pa.Table, jobs: int) -> dict[str, Any]:
     if len(splits) < 2:
         raise GroundswellError("leaving a source out needs labels from two sources or more")
     trained = Parallel(jobs)(delayed(train)(rows.take(rest), 1, (Penalties(),)) for rest, _ in splits)
-    probabilities = np.zeros(len(rows))
+    probabilities, cutoffs = np.zeros((2, len(rows)))
     for (model, _), (_, test) in zip(trained, splits, strict=True):
-        probabilities[test] = probability(model.log_odds(rows.take(test)))
-    return _report(rows, probabilities, splits)
+        probabilities[test], cutoffs[test] = probability(model.log_odds(rows.take(test))), model.cutoff
+    return _report(rows, probabilities, cutoffs, splits)
 
 
 def precision_and_ndcg(is_event: Array, scores: Array, k: int) -> tuple[float, float]:
@@ -70,24 +72,25 @@ def _nb_text(rows: pa.Table, labels: Array, splits: Folds) -> Array:
     return probabilities
 
 
-def _report(rows: pa.Table, probabilities: Array, splits: Folds) -> dict[str, Any]:
+def _report(rows: pa.Table, probabilities: Array, cutoffs: Array, splits: Folds) -> dict[str, Any]:
     labels, sources, samples = (np.array(rows[name].to_pylist()) for name in ("label", "source", "sample"))
     is_event, decided, growth = labels == "event", labels != "ambiguous", rows["growth"].to_numpy()
-    classifiers = {"groundswell": probabilities, "nb_text": _nb_text(rows, labels, splits)}
+    nb_text = _nb_text(rows, labels, splits)
+    verdicts = {"groundswell": probabilities >= cutoffs, "nb_text": nb_text >= 0.5}
 
     def macro_f1(chosen: Array) -> dict[str, float]:
         scores = {
-            name: round(f1_score(is_event[chosen], scores[chosen] >= 0.5, average="macro"), 3)
-            for name, scores in classifiers.items()
+            name: round(f1_score(is_event[chosen], called[chosen], average="macro"), 3)
+            for name, called in verdicts.items()
             if chosen.any()
         }
         return {"rows": int(chosen.sum()), **scores}
 
     # As in a run, events come first and in order of their expected posts.
     rankers = {
-        "groundswell": probabilities * growth + (probabilities >= 0.5) * growth.max(),
+        "groundswell": probabilities * growth + verdicts["groundswell"] * growth.max(),
         "by_probability": probabilities,
-        "nb_text": classifiers["nb_text"],
+        "nb_text": nb_text,
         "fastest": growth,
         "random": np.zeros(len(rows)),
     }

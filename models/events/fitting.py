@@ -77,7 +77,7 @@ def fit(rows: pa.Table, penalties: Penalties, rivals: dict[str, list[str]]) -> E
 
 
 def calibration(rows: pa.Table, held_out: Array, rivals: dict[str, list[str]]) -> Array:
-    """The slopes and shifts of logistic curves through each SVM's held-out scores, at the classes' natural shares.
+    """Slopes and shifts of logistic curves through each SVM's held-out scores, at natural class shares.
 
     Those are the shares among the randomly sampled rows, if there are enough. Ambiguous is not an event.
     """
@@ -136,7 +136,7 @@ def _fit_against(
 
 
 def _basis(values: Array) -> tuple[Array, Array]:
-    """Knots at the quantiles, and three curves of their ranks: a line, a bend in the middle, one at the top."""
+    """Knots at the quantiles, and three curves of their ranks: straight, bent midway, bent at the top."""
     ordered = np.sort(values)
     knots = np.unique(np.quantile(ordered, np.linspace(0.01, 0.99, KNOTS), method="nearest"))
     knots = np.pad(knots, (0, KNOTS - len(knots)), mode="edge")

@@ -62,11 +62,13 @@ def training_rows(result: Result, candidates: pa.Table, samples: list[str]) -> p
     """The candidates' features, with a `key`, a `card` to show, and their posts' terms for NB-Text."""
     posts = result.table("posts")
     posts = posts.filter(pc.is_in(posts["cluster_id"], candidates["cluster_id"].combine_chunks()))
-    finals = np.array(posts["cluster_id"].to_pylist())
+    posts = posts.combine_chunks()
+    finals = pc.index_in(posts["cluster_id"], candidates["cluster_id"].combine_chunks()).to_numpy()
+    places = pc.index_in(candidates["cluster_id"], candidates["cluster_id"].combine_chunks()).to_pylist()
     merges = {merge["old_id"]: merge for merge in result.table("merges").to_pylist()}
     extras = []
-    for candidate, name in zip(candidates.to_pylist(), samples, strict=True):
-        members = _members(posts.filter(finals == candidate["cluster_id"]), candidate, merges)
+    for candidate, name, place in zip(candidates.to_pylist(), samples, places, strict=True):
+        members = _members(posts.take(np.flatnonzero(finals == place)), candidate, merges)
         extras.append(
             {
                 "key": _key(candidate["hour"], candidate["cluster_id_then"]),
@@ -137,8 +139,8 @@ def _read(members: pa.Table, candidate: dict[str, Any]) -> dict[str, Any]:
     shown = np.unique(np.linspace(0, len(texts) - 1, min(SHOWN_POSTS, len(texts))).round().astype(int))
     authors = f", {candidate['authors']:,} authors" if candidate["authors"] else ""
     lines = [
-        f"{candidate['hour']:%Y-%m-%d %H:%M} UTC: {candidate['size']:,} posts in {candidate['age_hours'] + 1} h, "
-        f"{candidate['growth']:,} in this hour{authors}",
+        f"{candidate['hour']:%Y-%m-%d %H:%M} UTC: {candidate['size']:,} posts in "
+        f"{candidate['age_hours'] + 1} h, {candidate['growth']:,} in this hour{authors}",
         one_line(
             ", ".join(f"{spellings[term].lower()} {count}" for term, count in counts[:SHOWN_TERMS]), 300
         ),

@@ -31,7 +31,8 @@ REASONS = {
     "centroid_similarity": ("posts differ widely", "posts are much alike"),
     "detail_similarity": ("posts agree on little detail", "posts agree in detail"),
     "term_rarity": ("everyday words", "unusual words"),
-    "term_share": ("posts share few words", "posts share their main words"),
+    "term_share_1": ("no one word holds it together", "one word is in nearly all its posts"),
+    "term_share": ("posts share few other words", "posts share several words"),
     "terms_in_half": ("few words in most posts", "many words in most posts"),
     "terms_in_fifth": ("a narrow shared vocabulary", "a broad shared vocabulary"),
     "top_hashtag_share": ("no ruling hashtag", "built around one hashtag"),
@@ -47,4 +48,4 @@ REASONS = {
 
 def reason_for(feature: str) -> str:
     """The key in REASONS. `deviation_1` to `deviation_5` all speak as `deviation`."""
-    return feature.rstrip("_0123456789")
+    return feature if feature in REASONS else feature.rstrip("_0123456789")

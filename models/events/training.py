@@ -16,13 +16,17 @@ from groundswell.models.events.classifier import EventModel, probability
 from groundswell.models.events.fitting import MIN_EXAMPLES, Penalties, calibration, fit, folds
 
 FOLDS = 10
+CUTOFFS = (0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.55, 0.6)
 SEARCH = tuple(itertools.starmap(Penalties, itertools.product((0.01, 0.03, 0.1), (1.0, 5.0))))
 
 
 def train(
     rows: pa.Table, jobs: int, search: tuple[Penalties, ...] = SEARCH
 ) -> tuple[EventModel, dict[str, Any]]:
-    """The model with the least held-out log loss, and how it did in cross-validation."""
+    """The model with the least held-out log loss, and how it did in cross-validation.
+
+    Its cutoff is the one with the best held-out macro F1.
+    """
     rows = rows.sort_by([("source", "ascending"), ("key", "ascending")])
     labels = np.array(rows["label"].to_pylist())
     counts = Counter(labels.tolist())
@@ -50,19 +54,25 @@ def train(
         trials.append((log_loss(labels == "event", probabilities), penalties, slopes, shifts, probabilities))
     loss, penalties, slopes, shifts, probabilities = min(trials, key=lambda trial: trial[0])
 
+    decided = labels != "ambiguous"
+    f1_by_cutoff = {
+        cutoff: f1_score(labels[decided] == "event", probabilities[decided] >= cutoff, average="macro")
+        for cutoff in CUTOFFS
+    }
     model = fit(rows, penalties, rivals)
     model = dataclasses.replace(
-        model, effects=model.effects * slopes[:, None, None], biases=model.biases * slopes + shifts
+        model,
+        effects=model.effects * slopes[:, None, None],
+        biases=model.biases * slopes + shifts,
+        cutoff=max(CUTOFFS, key=f1_by_cutoff.__getitem__),
     )
-    decided = labels != "ambiguous"
     report = {
         "labels": dict(sorted(counts.items())),
         "folds": len(splits),
         "penalties": dataclasses.asdict(penalties),
         "log_loss": round(loss, 3),
-        "macro_f1": round(
-            f1_score(labels[decided] == "event", probabilities[decided] >= 0.5, average="macro"), 3
-        ),
+        "cutoff": model.cutoff,
+        "macro_f1": round(f1_by_cutoff[model.cutoff], 3),
     }
     return model, report
 

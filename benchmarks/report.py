@@ -1,7 +1,6 @@
 """Times writing, opening and serving a result's report. Usage: python benchmarks/report.py DIR"""
 
 import json
-import resource
 import shutil
 import statistics
 import sys
@@ -14,6 +13,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from playwright.sync_api import sync_playwright
+from timing import groundswell
 
 from groundswell.models.result import Result
 from groundswell.report.page import write_report
@@ -29,10 +29,11 @@ def timed(action: Callable[[], object]) -> float:
 
 
 def time_writing(folder: Path, path: Path) -> None:
-    first, *rest = (timed(lambda: write_report(Result(folder), path)) for _ in range(REPEATS + 1))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"write: {first:.2f} s in a new process, then {statistics.median(rest):.2f} s")
-    print(f"size: {path.stat().st_size / 1e6:.2f} MB; peak memory {peak:.0f} MB")
+    command = groundswell("report", folder, "--to", path)
+    print(f"groundswell report: {command.seconds:.2f} s, {command.peak_megabytes:.0f} MB of memory")
+    times = [timed(lambda: write_report(Result(folder), path)) for _ in range(REPEATS)]
+    print(f"without start-up, as in a run: {statistics.median(times):.2f} s")
+    print(f"size: {path.stat().st_size / 1e6:.2f} MB")
 
 
 def time_opening(path: Path) -> None:

@@ -57,11 +57,7 @@ def _drawings(histograms: Histograms) -> Iterator[Json]:
     for _, block in histograms.blocks():
         spectra = [None] * len(block)
         if has_spectra:
-            spectra = (
-                np.rint(100 * np.array([spectrum(days, histograms.volume)[1] for days in block]))
-                .astype(int)
-                .tolist()
-            )
+            spectra = np.rint(100 * spectrum(block, histograms.volume)[1]).astype(int).tolist()
         for days, percents in zip(block, spectra, strict=True):
             bins = np.flatnonzero(days)
             yield {"bins": bins.tolist(), "counts": days[bins].tolist(), "spectrum": percents}

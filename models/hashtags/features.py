@@ -174,9 +174,10 @@ def _excess(value: Array, expected: Array) -> Array:
 
 
 def spectrum(counts: Array, volume: Array) -> tuple[Array, Array]:
-    """Frequencies in cycles a day and one normalised histogram's FFT magnitudes there, for plotting.
+    """Frequencies in cycles a day and the FFT magnitudes there of a histogram, or a matrix of them.
 
-    The histogram is padded to whole weeks, which puts the weekly harmonics on the grid.
+    Each is normalised, and padded to whole weeks, which puts the weekly harmonics on the grid.
     """
-    days = 7 * -(-len(counts) // 7)
-    return np.fft.rfftfreq(days), np.abs(np.fft.rfft(Featuriser(volume).normalise(counts[None])[0], days))
+    days = 7 * -(-len(volume) // 7)
+    shares = Featuriser(volume).normalise(np.atleast_2d(counts)).reshape(counts.shape)
+    return np.fft.rfftfreq(days), np.abs(np.fft.rfft(shares, days))

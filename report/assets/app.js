@@ -53,13 +53,13 @@ async function refresh() {
 async function start() {
   wireControls(draw);
   if (source.isServed) await follow(refresh);
-  await loadOverview();
   let [width, resizing] = [innerWidth];
   addEventListener("resize", () => {
     clearTimeout(resizing);
     if (width !== innerWidth) resizing = setTimeout(() => ((width = innerWidth), draw()), 150);
   });
   addEventListener("hashchange", draw);
+  await loadOverview();
   await draw();
 }
 

@@ -65,9 +65,10 @@ function noStories(title) {
   const { route, period } = page;
   const isFiltered = route.q || route.lang || route.kind || period.span !== "all";
   if (isFiltered) return nothing(title, h("a", { href: viewLink(route.view, { q: null, lang: null, ...during(null) }) }, "Clear the search and filters"));
+  if (latestStatus.watch?.state === "running" && !page.volume.size) return nothing(title, "Events are listed when the first hour has closed.");
   return route.view === "held"
     ? nothing(title, "Every cluster that was large enough to be scored passed as an event.")
-    : nothing(title, "Too few posts were alike, or all that were looked like memes, spam or chatter. ", h("a", { href: viewLink("held") }, "See what was held back"), ".");
+    : nothing(title, "Too few posts were alike, or those that were alike looked like memes, spam or chatter. ", h("a", { href: viewLink("held") }, "See what was held back"), ".");
 }
 
 const storyList = (entries) => paged(entries, (shown) => h("ol.card.rows", shown.map(storyRow)));

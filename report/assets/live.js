@@ -21,7 +21,7 @@ async function follow(onChange) {
 
 function showAge() {
   const { watch, now, isLost } = latestStatus;
-  const newest = watch?.newest_post ? Date.parse(watch.newest_post) : page.overview.newest_post * 1000;
+  const newest = Math.max(Date.parse(watch?.newest_post) || 0, page.overview.newest_post * 1000);
   const isWatching = watch?.state === "running" && !watch.is_silent && !isLost;
   const problems = isWatching ? watch.problems.map(({ message }) => message) : [];
   if (isLost) problems.push("The server does not answer, so this page is no longer updated.");

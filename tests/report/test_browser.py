@@ -9,6 +9,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -16,37 +17,46 @@ from groundswell import detect
 from groundswell.models.demo import START
 from groundswell.models.events.labelling import given_labels
 from groundswell.report import page as report_page
+from groundswell.runners.live.status import LATEST
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
+DESKTOP = {"width": 1280, "height": 900}
 expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One for all tests, since loading the chart library is most of their cost."""
+    return browser.new_page(timezone_id="UTC", viewport=DESKTOP)
 
 
 @pytest.fixture
-def page(browser):
-    page = browser.new_page(timezone_id="UTC", viewport={"width": 1280, "height": 900})
+def page(tab, report):
     faults, local = [], ("file:", "data:", "blob:", "http://127.0.0.1:")
-    page.on("pageerror", faults.append)
-    page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-    page.on("request", lambda request: request.url.startswith(local) or faults.append(request.url))
-    yield page
-    page.close()
+    listeners = {
+        "pageerror": lambda error: faults.append(error),
+        "console": lambda message: "Content Security" in message.text and faults.append(message.text),
+        "request": lambda request: request.url.startswith(local) or faults.append(request.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    tab.set_viewport_size(DESKTOP)
+    if tab.url.startswith(report):  # so that nothing of the last test is left on the page
+        tab.goto(f"{report}#view=hashtags&q=nothing")
+        expect(tab.locator(".empty")).to_contain_text("No hashtags")
+    yield tab
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert not faults
-
-
-@pytest.fixture(params=["file", "served"])
-def address(request, result):
-    return (
-        request.getfixturevalue("served")[1]
-        if request.param == "served"
-        else (result.folder / "report.html").as_uri()
-    )
 
 
 @pytest.fixture
@@ -54,8 +64,8 @@ def report(result):
     return (result.folder / "report.html").as_uri()
 
 
-def test_from_the_first_screen_to_an_event_and_its_export(page, address, result, cluster_of):
-    page.goto(address)
+def check_an_event_and_its_export(page, address, result, cluster_of):
+    page.goto(f"{address}#")
     expect(page.locator(".row")).to_have_count(result.events.cluster_id.nunique())
     expect(page.locator(".timeline .trace")).to_have_count(2)
     expect(page.locator("main")).to_contain_text("“looks like an event”, not “is true”")
@@ -73,6 +83,58 @@ def test_from_the_first_screen_to_an_event_and_its_export(page, address, result,
         page.click("text=Export all posts")
     with download.value.path().open(encoding="utf-8-sig") as file:
         assert sorted(row["id"] for row in csv.DictReader(file)) == sorted(posts.id)
+
+
+def check_periods_zones_and_links(page, address):
+    page.goto(f"{address}#")
+    page.wait_for_selector(".timeline")
+    page.fill("#date", "2024-04-12")
+    expect(page.locator("h1")).to_contain_text("12 April 2024")
+    quake = page.locator(".row", has_text="Alder")
+    expect(quake).to_contain_text("first seen 12 Apr 2024, 07:00")
+    expect(page.locator(".row", has_text="Rovers")).to_have_count(0)
+
+    page.select_option("#zone", "Asia/Tokyo")
+    expect(quake).to_contain_text("first seen 12 Apr 2024, 16:00")
+    assert "from=2024-04-11T15:00Z&to=2024-04-12T15:00Z" in page.url
+    link = page.url
+    page.goto(f"{address}#view=quality")
+    expect(page.locator("h1")).to_have_text("Data quality")
+    page.goto(link)
+    expect(quake).to_contain_text("16:00")
+    expect(page.locator("[data-span=day]")).to_have_attribute("aria-pressed", "true")
+    page.select_option("#language", "ar")
+    expect(quake).to_have_count(0)
+
+    page.goto(f"{address}#from=2024-04-12T07:00Z&to=2024-04-12T08:00Z")
+    expect(quake.locator(".badge")).to_have_text("New")
+    page.goto(f"{address}#from=2024-04-12T00:00Z&to=2024-04-13T00:00Z")
+    expect(quake.locator(".badge")).to_have_text("Fading")
+
+
+def check_hashtags_held_back_clusters_and_data_quality(page, address):
+    page.goto(f"{address}#view=hashtags&month=2024-04")
+    expect(page.locator(".day:has([datetime='2024-04-08']) .periodic")).to_have_text("#MuffinMonday")
+    page.click(".day:has([datetime='2024-04-15']) .expected")
+    expect(page.locator(".tiles")).to_contain_text("Next expected15 Apr 2024")
+    expect(page.locator(".chart .trace")).to_have_count(2)
+
+    page.click("#tab-held")
+    page.click("#kind-spam")
+    expect(page.locator(".row .badge", has_text="Chatter")).to_have_count(0)
+    expect(page.locator(".row", has_text="FREE phone").first.locator(".why")).not_to_be_empty()
+
+    page.click("#tab-quality")
+    expect(page.locator(".card", has_text="Why records were not used")).to_contain_text(
+        "1the text is missing"
+    )
+    expect(page.locator(".card", has_text="Gaps in time")).to_contain_text("no posts")
+
+
+def test_the_main_paths_in_the_file(page, report, result, cluster_of):
+    check_an_event_and_its_export(page, report, result, cluster_of)
+    check_periods_zones_and_links(page, report)
+    check_hashtags_held_back_clusters_and_data_quality(page, report)
 
 
 def test_hostile_posts_stay_text(page, report, cluster_of):
@@ -114,36 +176,13 @@ def test_links_pictures_sensitive_posts_and_right_to_left_text(page, report, clu
     expect(page.locator(".post p").first).to_have_css("direction", "rtl")
 
 
-def test_periods_zones_and_links_that_keep_them(page, address):
-    page.goto(address)
-    page.fill("#date", "2024-04-12")
-    expect(page.locator("h1")).to_contain_text("12 April 2024")
-    quake = page.locator(".row", has_text="Alder")
-    expect(quake).to_contain_text("first seen 12 Apr 2024, 07:00")
-    expect(page.locator(".row", has_text="Rovers")).to_have_count(0)
-
-    page.select_option("#zone", "Asia/Tokyo")
-    expect(quake).to_contain_text("first seen 12 Apr 2024, 16:00")
-    assert "from=2024-04-11T15:00Z&to=2024-04-12T15:00Z" in page.url
-    page.reload()
-    expect(quake).to_contain_text("16:00")
-    expect(page.locator("[data-span=day]")).to_have_attribute("aria-pressed", "true")
-    page.select_option("#language", "ar")
-    expect(quake).to_have_count(0)
-
-    page.goto(f"{address}#from=2024-04-12T07:00Z&to=2024-04-12T08:00Z")
-    expect(quake.locator(".badge")).to_have_text("New")
-    page.goto(f"{address}#from=2024-04-12T00:00Z&to=2024-04-13T00:00Z")
-    expect(quake.locator(".badge")).to_have_text("Fading")
-
-
 def test_the_timeline_takes_clicks_and_drags(page, report):
     def plot():
         expect(page.locator(".timeline .trace").first).to_be_attached()
         box = page.locator(".timeline .nsewdrag").bounding_box()
         return lambda share: (box["x"] + share * box["width"], box["y"] + 0.9 * box["height"])
 
-    page.goto(report)
+    page.goto(f"{report}#")
     page.mouse.click(*plot()(39.5 / 42), delay=100)
     expect(page.locator("h1")).to_contain_text("12 April 2024")
     at = plot()
@@ -155,7 +194,7 @@ def test_the_timeline_takes_clicks_and_drags(page, report):
 
 
 def test_days_follow_the_clocks_and_trends_follow_shares(page, report):
-    page.goto(report)
+    page.goto(f"{report}#")
     page.wait_for_selector(".row")
     length = """([zone, day]) => {
         const { start, stop } = new Clock(zone).hoursOf(parseDay(day));
@@ -180,7 +219,7 @@ def test_days_follow_the_clocks_and_trends_follow_shares(page, report):
 
 
 def test_the_keyboard_reaches_every_view(page, report):
-    page.goto(report)
+    page.goto(f"{report}#")
     page.wait_for_selector(".row")
     second = page.locator(".item").nth(1).inner_text()
     for key in ("j", "j", "Enter"):
@@ -197,25 +236,6 @@ def test_the_keyboard_reaches_every_view(page, report):
     ):
         page.keyboard.press(key)
         expect(page.locator("h1")).to_contain_text(heading)
-
-
-def test_hashtags_held_back_clusters_and_data_quality(page, address):
-    page.goto(f"{address}#view=hashtags&month=2024-04")
-    expect(page.locator(".day:has([datetime='2024-04-08']) .periodic")).to_have_text("#MuffinMonday")
-    page.click(".day:has([datetime='2024-04-15']) .expected")
-    expect(page.locator(".tiles")).to_contain_text("Next expected15 Apr 2024")
-    expect(page.locator(".chart .trace")).to_have_count(2)
-
-    page.click("#tab-held")
-    page.click("#kind-spam")
-    expect(page.locator(".row .badge", has_text="Chatter")).to_have_count(0)
-    expect(page.locator(".row", has_text="FREE phone").first.locator(".why")).not_to_be_empty()
-
-    page.click("#tab-quality")
-    expect(page.locator(".card", has_text="Why records were not used")).to_contain_text(
-        "1the text is missing"
-    )
-    expect(page.locator(".card", has_text="Gaps in time")).to_contain_text("no posts")
 
 
 def test_dark_and_at_phone_width(page, report, cluster_of):
@@ -251,13 +271,20 @@ def test_a_redacted_report_still_shows_its_events(page, redacted_report, cluster
     expect(page.locator("main")).to_contain_text("holds no posts and no authors")
 
 
+def test_the_main_paths_when_served(page, served, result, cluster_of):
+    check_an_event_and_its_export(page, served[1], result, cluster_of)
+    check_periods_zones_and_links(page, served[1])
+    check_hashtags_held_back_clusters_and_data_quality(page, served[1])
+
+
 def test_marking_an_event_wrong_writes_a_label(page, served, cluster_of):
     result, url = served
     page.goto(f"{url}#story={cluster_of('Port Alder')}")
     page.click("text=Wrong: chatter")
     expect(page.locator("#label-other")).to_have_attribute("aria-pressed", "true")
     assert list(given_labels(result).values()) == ["other"]
-    page.reload()
+    page.click(".back")
+    page.click(f"#story-{cluster_of('Port Alder')}")
     page.click("#label-other[aria-pressed=true]")
     expect(page.locator("#label-other")).to_have_attribute("aria-pressed", "false")
     assert not given_labels(result)
@@ -280,7 +307,11 @@ def test_the_page_follows_a_growing_result_and_a_dead_watcher(page, served):
         (result.folder / "next.json").write_text(json.dumps({"state": "running", "problems": [], **times}))
         (result.folder / "next.json").replace(result.folder / "status.json")
 
+    running = result.table("events")[:1].append_column("as_of", [[datetime.now(UTC)]])
+    pq.write_table(running.append_column("sample_share", [[0.25]]), result.folder / LATEST)
     report_status(0)
+    expect(page.locator("#running")).to_contain_text("from 25% of the posts")
+    expect(page.locator("#running .row")).to_have_count(1)
     expect(page.locator("#age")).to_have_text("Live · newest post 5 minutes ago")
     report_status(10)
     expect(page.locator("#problems")).to_contain_text("has not reported for 10 minutes")

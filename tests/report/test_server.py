@@ -6,8 +6,11 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 
+from groundswell import ReadOptions, Settings
 from groundswell.cli import build_parser, main
 from groundswell.models.events.labelling import given_labels
+from groundswell.report.api import Api
+from groundswell.runners.writer import open_writer
 
 JSON = {"Content-Type": "application/json"}
 
@@ -39,6 +42,19 @@ def test_a_port_in_use_is_named(served, capsys):
     result, url = served
     assert main(["serve", str(result.folder), "--port", url.split(":")[2].strip("/")]) == 1
     assert "try another --port" in capsys.readouterr().err
+
+
+def test_a_result_is_served_before_its_first_commit(tmp_path):
+    with open_writer(tmp_path / "new", Settings(), ReadOptions()):
+        api = Api(tmp_path / "new")
+        answers = {
+            name: json.loads(api.get(f"/api/{name}", {}).body) for name in ("overview", "listing", "hashtags")
+        }
+    assert (
+        answers["overview"]["quality"]["read"],
+        answers["listing"]["stories"],
+        answers["hashtags"]["tags"],
+    ) == (0, [], [])
 
 
 def test_pages_of_a_table_add_up_to_it(served):

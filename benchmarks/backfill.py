@@ -16,7 +16,6 @@ import resource
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import suppress
@@ -28,24 +27,21 @@ import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from timing import GROUNDSWELL, groundswell, megabytes
 
 from groundswell import Result
 
-COMMAND = str(Path(sys.executable).with_name("groundswell"))
 COLUMNS = ["id", "created_at", "author", "text"]
 DERIVED = ("clusters", "hashtags")
 
 
 def start(*arguments: object) -> "subprocess.Popen[bytes]":
     quiet = subprocess.DEVNULL
-    return subprocess.Popen([COMMAND, *map(str, arguments)], stdout=quiet, stderr=quiet)
+    return subprocess.Popen([GROUNDSWELL, *map(str, arguments)], stdout=quiet, stderr=quiet)
 
 
 def finish(*arguments: object) -> float:
-    began = time.perf_counter()
-    if start(*arguments).wait():
-        sys.exit(f"failed: groundswell {' '.join(map(str, arguments))}")
-    return time.perf_counter() - began
+    return groundswell(*arguments).seconds
 
 
 def save_shuffled(posts: pa.Table, folder: Path, name: str, files: int, seed: int = 0) -> None:
@@ -72,8 +68,7 @@ def scale(data: Path, work: Path, millions: list[int]) -> None:
         assert count == len(posts) * copies
         tenths = [[size for done, size in snapshots if done <= count * n / 10][-1] for n in range(1, 11)]
         print(
-            f"{count:10,} {seconds:8.1f} {seconds / count * 1e6:8.1f} {cpu / count * 1e6:12.1f}"
-            f" {peak / 1e6:8.0f} ",
+            f"{count:10,} {seconds:8.1f} {seconds / count * 1e6:8.1f} {cpu / count * 1e6:12.1f} {peak:8.0f} ",
             *(f"{size / 1e6:.1f}" for size in tenths),
             flush=True,
         )
@@ -81,12 +76,12 @@ def scale(data: Path, work: Path, millions: list[int]) -> None:
             shutil.rmtree(work / name)
 
 
-def watch(process: "subprocess.Popen[bytes]", out: Path) -> tuple[int, list[tuple[int, int]]]:
+def watch(process: "subprocess.Popen[bytes]", out: Path) -> tuple[float, list[tuple[int, int]]]:
     """The peak memory, and the snapshot's size by the number of posts done."""
-    peak, snapshots, root = 0, [(0, 0)], psutil.Process(process.pid)
+    peak, snapshots, root = 0.0, [(0, 0)], psutil.Process(process.pid)
     while process.poll() is None:
-        with suppress(psutil.Error, OSError):
-            peak = max(peak, sum(one.memory_info().rss for one in [root, *root.children(recursive=True)]))
+        with suppress(OSError):
+            peak = max(peak, megabytes(root))
             done = json.loads((out / "summary.json").read_bytes())["accepted"]
             snapshots += [(done, path.stat().st_size) for path in (out / ".state").glob("snapshot.*")]
         time.sleep(0.1)

@@ -1,8 +1,9 @@
 """Tables as files for other programs: Parquet, CSV and JSON Lines."""
 
 import codecs
+import itertools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,8 +21,8 @@ _BATCH_ROWS = 65_536
 _FORMULA = r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])"
 
 
-def write_table(table: pa.Table, path: str | os.PathLike[str]) -> None:
-    """Writes the format that the name ends in. The file appears whole or not at all."""
+def write_table(table: pa.Table | Iterable[pa.Table], path: str | os.PathLike[str]) -> None:
+    """Writes a table, or its pieces, as the name's ending says. The file appears whole or not at all."""
     path = Path(path)
     write = _WRITERS.get(path.suffix.lower())
     if write is None:
@@ -32,7 +33,7 @@ def write_table(table: pa.Table, path: str | os.PathLike[str]) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as file:
-            write(table, file)
+            write(iter([table] if isinstance(table, pa.Table) else table), file)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -47,27 +48,31 @@ def unguarded(texts: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(texts, f"^'({_FORMULA})", r"\1", max_replacements=1)
 
 
-def _write_parquet(table: pa.Table, file: BinaryIO) -> None:
-    pq.write_table(table, file, compression="zstd", row_group_size=4 * _BATCH_ROWS)
+def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
+    first = next(tables)
+    with pq.ParquetWriter(file, first.schema, compression="zstd") as writer:
+        for table in itertools.chain([first], tables):
+            writer.write_table(table, row_group_size=4 * _BATCH_ROWS)
 
 
-def _write_csv(table: pa.Table, file: BinaryIO) -> None:
+def _write_csv(tables: Iterator[pa.Table], file: BinaryIO) -> None:
     file.write(codecs.BOM_UTF8)  # without it Excel reads a legacy encoding
-    names = guarded(pa.array(table.column_names, pa.string())).to_pylist()
-    for index, batch in enumerate(_batches(table)):
+    for index, batch in enumerate(_batches(tables)):
+        names = guarded(pa.array(batch.column_names, pa.string())).to_pylist()
         cells = pa.table([_cells(column) for column in batch.columns], names=names)
         pyarrow.csv.write_csv(cells, file, pyarrow.csv.WriteOptions(include_header=index == 0))
 
 
-def _write_json_lines(table: pa.Table, file: BinaryIO) -> None:
+def _write_json_lines(tables: Iterator[pa.Table], file: BinaryIO) -> None:
     encoder = msgspec.json.Encoder()
-    for batch in _batches(table):
+    for batch in _batches(tables):
         plain = pa.table([_spell_times(column) for column in batch.columns], names=batch.column_names)
         file.write(encoder.encode_lines(plain.to_pylist()))
 
 
-def _batches(table: pa.Table) -> list[pa.Table]:
-    return [table.slice(start, _BATCH_ROWS) for start in range(0, max(len(table), 1), _BATCH_ROWS)]
+def _batches(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    for table in tables:
+        yield from (table.slice(start, _BATCH_ROWS) for start in range(0, max(len(table), 1), _BATCH_ROWS))
 
 
 def _spell_times(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -87,7 +92,7 @@ def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return guarded(column.cast(pa.string()))
 
 
-_WRITERS: dict[str, Callable[[pa.Table, BinaryIO], None]] = {
+_WRITERS: dict[str, Callable[[Iterator[pa.Table], BinaryIO], None]] = {
     ".parquet": _write_parquet,
     ".csv": _write_csv,
     ".jsonl": _write_json_lines,

@@ -13,7 +13,7 @@ from groundswell.formats.store import Json, open_committed, time_column
 
 DAY_MICROS = 24 * HOUR_MICROS
 SMALL_ROWS = 50_000  # a file with fewer is joined by the rows that follow it
-_WITHIN_TIME = ("rank", "id", "old_id")
+_WITHIN_TIME = ("as_of", "rank", "id", "old_id", "language")
 # Dictionaries and statistics of values that seldom repeat cost time and save nothing.
 _REPETITIVE = {"language", "source", "file", "reason", "model", "why", "hour"}
 

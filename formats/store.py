@@ -23,6 +23,7 @@ SUMMARY = "summary.json"
 PRIVATE = ".state"
 MANIFEST = f"{PRIVATE}/manifest"
 PENDING = f"{PRIVATE}/pending"  # a commit's files wait here until the manifest names them
+_UNSETTLED_FILES = 3
 
 Json = dict[str, Any]
 
@@ -48,16 +49,21 @@ class Stored:
         until: datetime | None = None,
     ) -> Iterator[pa.Table]:
         """Each file's rows from `since` to just before `until`, with those of the columns that it has."""
-        for path in self._paths(name, since, until):
-            try:
-                with open_committed(self.folder, path) as file:
+        paths, path = self._paths(name, since, until), ""
+        try:
+            # A writer replaces a table's last files, so those are opened before it can.
+            last = {}
+            for path in paths[-_UNSETTLED_FILES:]:
+                last[path] = open_committed(self.folder, path)
+            for path in paths:
+                with last.get(path) or open_committed(self.folder, path) as file:
                     yield _read_between(pq.ParquetFile(file), columns, since, until)
-            except FileNotFoundError:
-                if Stored(self.folder).commit != self.commit:
-                    raise ResultChanged(f"{self.folder} changed while it was read; try again") from None
-                raise GroundswellError(f"{self.folder} is damaged: {path} is missing") from None
-            except pa.ArrowInvalid as error:
-                raise GroundswellError(f"{self.folder} is damaged: {path}: {error}") from None
+        except FileNotFoundError:
+            if Stored(self.folder).commit != self.commit:
+                raise ResultChanged(f"{self.folder} changed while it was read; try again") from None
+            raise GroundswellError(f"{self.folder} is damaged: {path} is missing") from None
+        except pa.ArrowInvalid as error:
+            raise GroundswellError(f"{self.folder} is damaged: {path}: {error}") from None
 
     @property
     def is_ordered(self) -> bool:

@@ -18,6 +18,7 @@ from groundswell.models.tables import (
     CLUSTER_POST_COLUMNS,
     MERGES,
     STORED_POSTS,
+    TERM_VOLUMES,
     Survivors,
     cluster_table,
 )
@@ -43,13 +44,14 @@ _STORED: dict[str, tuple[pa.Schema, tuple[str, ...]]] = {
     "candidates": (CANDIDATES, ("hour", "rank")),
     "events": (CANDIDATES, ("hour", "rank")),
     "merges": (MERGES, ("hour", "old_id")),
+    "term_volumes": (TERM_VOLUMES, ("hour", "language")),
     "rejected": (REJECTED, ("file", "position", "reason")),
     "late": (POST, ("created_at", "id", "source", "position")),
     "overflow": (POST, ("created_at", "id", "source", "position")),
     "provisional": (CANDIDATES.insert(0, pa.field("as_of", TIME)), ("as_of", "rank")),
     "gaps": (pa.schema([("start", TIME), ("end", TIME), ("reason", pa.string())]), ("start", "end")),
 }
-_WRITTEN_IN_ORDER = ("posts", "candidates", "events", "merges")
+_WRITTEN_IN_ORDER = ("posts", "candidates", "events", "merges", "term_volumes")
 _ATTEMPTS = 5  # at reading a table while a writer commits
 
 Columns = Sequence[str] | None
@@ -109,7 +111,7 @@ class Result:
         self, name: str, columns: Columns = None, since: Bound = None, until: Bound = None
     ) -> Iterator[pa.Table]:
         """`table` in pieces, for one too large to hold. Raises ResultChanged where `table` would retry."""
-        if name not in (*_WRITTEN_IN_ORDER, "term_volumes") or not self.stored.is_ordered:
+        if name not in _WRITTEN_IN_ORDER or not self.stored.is_ordered:
             yield self.table(name, columns, since, until)
             return
         is_empty = True
@@ -117,7 +119,7 @@ class Result:
             if len(rows):
                 is_empty = False
                 yield self._presented(name, rows, columns)
-        if is_empty and name in _STORED:
+        if is_empty:
             yield self._presented(name, _STORED[name][0].empty_table(), columns)
 
     def _table(self, name: str, columns: Columns, since: Bound, until: Bound) -> pa.Table:

@@ -7,6 +7,15 @@ import pyarrow.compute as pc
 from groundswell.formats.schema import POST, TIME
 
 MERGES = pa.schema([("hour", TIME), ("old_id", pa.string()), ("surviving_id", pa.string())])
+TERM_VOLUMES = pa.schema(
+    {
+        "hour": TIME,
+        "posts": pa.int64(),
+        "terms": pa.list_(pa.int64()),
+        "counts": pa.list_(pa.int32()),
+        "language": pa.string(),
+    }
+)
 STORED_POSTS = pa.schema([*POST, ("hashtags", pa.list_(pa.string())), ("cluster_id_then", pa.string())])
 # A candidate's leading columns. Its features follow.
 CANDIDATES = pa.schema(

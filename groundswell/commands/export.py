@@ -1,7 +1,9 @@
 """`groundswell export`: one of a result's tables as a file."""
 
 import argparse
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from groundswell.commands import Commands
 
@@ -23,10 +25,16 @@ def run(arguments: argparse.Namespace) -> None:
     from groundswell.formats.export import write_table
     from groundswell.models.result import Result
 
-    table = Result(arguments.folder).table(arguments.table)
-    if arguments.redact:
-        from groundswell.report.redaction import redact
+    sizes = []
 
-        table = redact(arguments.table, table)
-    write_table(table, arguments.to)
-    print(f"Wrote {len(table):,} rows to {arguments.to}")
+    def batches() -> Iterator[Any]:
+        for table in Result(arguments.folder).batches(arguments.table):
+            if arguments.redact:
+                from groundswell.report.redaction import redact
+
+                table = redact(arguments.table, table)
+            sizes.append(len(table))
+            yield table
+
+    write_table(batches(), arguments.to)
+    print(f"Wrote {sum(sizes):,} rows to {arguments.to}")

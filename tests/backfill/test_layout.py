@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from groundswell.cli import main
 from groundswell.formats import partitions
 from groundswell.formats.commits import Commits, locked
 from groundswell.formats.partitions import Partitions
@@ -65,3 +66,17 @@ def test_batches_and_columns_are_parts_of_the_table(unbroken):
     whole = unbroken.table("posts")
     assert pa.concat_tables(unbroken.batches("posts", columns)).equals(whole.select(columns))
     assert whole.equals(whole.sort_by([("created_at", "ascending"), ("id", "ascending")]))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "load"),
+    [
+        ("parquet", pd.read_parquet),
+        ("csv", pd.read_csv),
+        ("jsonl", lambda path: pd.read_json(path, lines=True)),
+    ],
+)
+def test_an_export_joins_a_tables_files(unbroken, tmp_path, suffix, load):
+    assert len(list(unbroken.batches("posts"))) > 1
+    assert main(["export", str(unbroken.folder), "posts", "--to", str(tmp_path / f"posts.{suffix}")]) == 0
+    assert list(load(tmp_path / f"posts.{suffix}")["cluster_id"]) == list(unbroken.posts["cluster_id"])

@@ -23,6 +23,8 @@ from groundswell.models.stage import matrix
 KIND, VERSION = "event model", 1
 VERDICT_COLUMNS = ("wording", "probability", "is_event", "looks_like", "why", "model")
 AUTHOR_FEATURES = ("author_variety", "top_author_share")
+TIME_FEATURES = ("age_hours", "active_hours", "growth_share", "deviation", "exponential_fit")
+COLD_HOURS = 2  # until then every cluster is new, and would pass for a burst
 SHOWN_REASONS = 3
 
 
@@ -34,8 +36,12 @@ def term_vectors(candidates: pa.Table) -> tuple[Array, Array]:
 
 
 def is_known(feature: str, candidates: pa.Table) -> Array:
-    """Features of authors say nothing where the posts have none."""
-    return np.asarray((candidates["authors"].to_numpy() > 0) | (feature not in AUTHOR_FEATURES))
+    """Features of authors say nothing where posts have none, nor those of time as a stream starts."""
+    if feature in AUTHOR_FEATURES:
+        return np.asarray(candidates["authors"].to_numpy() > 0)
+    if reason_for(feature) in TIME_FEATURES:
+        return np.asarray(candidates["history_hours"].to_numpy() >= COLD_HOURS)
+    return np.ones(len(candidates), bool)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from groundswell.models.stage import Outputs, Stateless, Tables, in_order, matri
 
 SHOWN_TERMS = 10
 HEADLINE_PADDING = 10.0  # words added to every post's length, or two bare key words would always win
+STRAY_TERMS, STRAY_AGE_HOURS = 3, 24
 
 
 class Describe(Stateless):
@@ -48,6 +49,7 @@ def _describe(candidates: pa.Table, posts: pa.Table, clusters: Array) -> pa.Tabl
     ids = candidates["cluster"].to_numpy()
     owners = positions(_keys(posts, clusters), _keys(candidates, ids))
     terms = Bags.of_posts(posts["terms"], posts["weights"])
+    terms.entries["weight"] = terms.entries["weight"].clip(max=1)  # a hashtag makes no better headline
     central, uses = _central_posts(
         terms, owners, matrix(candidates["term_ids"]), matrix(candidates["term_weights"])
     )
@@ -66,7 +68,10 @@ def _describe(candidates: pa.Table, posts: pa.Table, clusters: Array) -> pa.Tabl
     }
     for name, column in columns.items():
         candidates = candidates.append_column(name, column)
-    return candidates.drop_columns("cluster").filter(central >= 0)
+    # One post that shares a few words with yesterday's story does not bring that story back.
+    is_old = candidates["age_hours"].to_numpy() >= STRAY_AGE_HOURS
+    is_stray = is_old & (candidates["growth"].to_numpy() == 1) & (np.diff(offsets) <= STRAY_TERMS)
+    return candidates.drop_columns("cluster").filter((central >= 0) & ~is_stray)
 
 
 @kernel

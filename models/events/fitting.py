@@ -16,6 +16,7 @@ from groundswell.models.events.reasons import REASONS, reason_for
 
 MIN_EXAMPLES = 10  # of a class
 KNOTS = 13
+FAST_GROWTH = 30  # posts in an hour
 MIN_NATURAL_SAMPLE = 100
 # These tell one collection from another, not an event from a non-event.
 UNUSED = ("hour_share", "history_hours")
@@ -97,10 +98,14 @@ def calibration(rows: pa.Table, held_out: Array, rivals: dict[str, list[str]]) -
 
 
 def balance(rows: pa.Table) -> Array:
-    """Weights under which the two classes count alike, and a source's share of events teaches little."""
+    """Weights under which the two classes count alike, and a source's share of events teaches little.
+
+    Fast-growing clusters weigh more, since they are the ones that reach the top of an hour.
+    """
     is_event = np.array(rows["label"].to_pylist()) == "event"
     cells = 2 * np.unique(np.array(rows["source"].to_pylist()), return_inverse=True)[1] + is_event
-    weights = 1 / np.sqrt(np.bincount(cells)[cells] + MIN_EXAMPLES)
+    growth = rows["growth"].to_numpy().clip(max=FAST_GROWTH)
+    weights = np.log2(1 + growth) / np.sqrt(np.bincount(cells)[cells] + MIN_EXAMPLES)
     return np.asarray(weights * len(rows) / 2 / np.bincount(is_event, weights)[is_event.astype(int)])
 
 

@@ -65,8 +65,9 @@ class Choice:
 
 
 def choose(result: Result, query: Query, max_events: int, max_held: int) -> Choice:
-    """The events that match, and the clusters that match but were never listed as events."""
+    """The events that match, and the clusters that match but never passed as events."""
     events, held = Shortlist(max_events), Shortlist(max_held + max_events)
+    passed = pa.array([], pa.string())  # those below their hour's top too
     words = plain(pa.array(query.words.split(), pa.string())).to_pylist()
     for batch in batches(result, "candidates", _COLUMNS + ["headline", "terms"] * bool(words), query.span):
         if query.language:
@@ -78,8 +79,9 @@ def choose(result: Result, query: Query, max_events: int, max_held: int) -> Choi
             found = [np.asarray(pc.match_substring_regex(text, _word_start(word))) for word in words]
             batch = batch.filter(np.all(found, axis=0))
         events.add(batch.filter(is_listed(result, batch)), "score")
+        passed = pc.unique(pa.chunked_array([passed, *batch["cluster_id"].filter(batch["is_event"]).chunks]))
         held.add(batch.filter(pc.invert(batch["is_event"])), "growth")
-    held_ids, all_held = (ids.filter(pc.invert(pc.is_in(ids, events.seen))) for ids in (held.ids, held.seen))
+    held_ids, all_held = (ids.filter(pc.invert(pc.is_in(ids, passed))) for ids in (held.ids, held.seen))
     return Choice(events.ids, held_ids[:max_held], len(events.seen), len(all_held))
 
 

@@ -14,7 +14,7 @@ from groundswell.formats.schema import HOUR_MICROS
 from groundswell.models.result import Result
 
 Json: TypeAlias = dict[str, Any]
-BATCH_ROWS, BATCH_BYTES = 250_000, 100_000_000
+BATCH_ROWS, BATCH_BYTES = 100_000, 100_000_000
 
 
 @dataclass(frozen=True)

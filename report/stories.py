@@ -11,11 +11,11 @@ from groundswell.report.scan import Span, add_up, batches, firsts, members, to_h
 
 # Shown on a story's page as they were in its best hour.
 FACTS = [
-    "repost_share", "reply_share", "link_share", "top_author_share", "top_wording_share", "template_share",
-    "top_hashtag_share", "multiword_hashtag",
+    "repost_share", "reply_share", "link_share", "top_author_share", "top_wording_share", "top_hashtag_share",
 ]  # fmt: skip
 SHOWN = [
-    "language", "cluster_id_then", "probability", "why", "headline", "is_sensitive", "terms", *FACTS,
+    "language", "cluster_id_then", "probability", "looks_like", "why", "headline", "is_sensitive", "terms",
+    *FACTS,
 ]  # fmt: skip
 _HOURLY = [
     "hour", "cluster_id", "language_rank", "is_event", "score", "growth", "size",

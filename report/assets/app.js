@@ -8,7 +8,10 @@ async function loadOverview() {
   const overview = await source.overview();
   const languages = Object.values(overview.volumes);
   const stop = largest(languages.map(({ hours }) => hours.at(-1) + 1)) || Math.ceil(Date.now() / HOUR);
-  page.overview = { ...overview, extent: { start: Math.min(stop - 1, ...languages.map(({ hours }) => hours[0])), stop } };
+  page.overview = {
+    ...overview,
+    extent: { start: Math.min(stop - 1, ...languages.map(({ hours }) => hours[0])), stop },
+  };
 }
 
 function viewOf({ view, story, tag }) {
@@ -32,12 +35,15 @@ async function draw() {
   for (const old of view.querySelectorAll(".js-plotly-plot")) Plotly.purge(old);
   fill(view, content);
   view.setAttribute("aria-busy", false);
-  document.title = [view.querySelector("h1")?.textContent.slice(0, 80), page.overview.name, "Groundswell"].filter(Boolean).join(" · ");
+  document.title = [view.querySelector("h1")?.textContent.slice(0, 80), page.overview.name, "Groundswell"]
+    .filter(Boolean)
+    .join(" · ");
 
   // Whoever comes back from an item finds the list where they left it, with that item in focus.
   const item = place !== shownPlace && (byId(`story-${left.story}`) ?? byId(`tag-${left.tag}`));
   if (place !== shownPlace) scrollTo(0, item ? (scrolls.get(place) ?? 0) : 0);
-  if (shownPlace && [document.body, view].includes(document.activeElement)) (item || byId(focused) || view).focus({ preventScroll: true });
+  if (shownPlace && [document.body, view].includes(document.activeElement))
+    (item || byId(focused) || view).focus({ preventScroll: true });
   shownPlace = place;
 
   await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));

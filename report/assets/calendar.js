@@ -13,13 +13,22 @@ function monthAfter(month, steps) {
 function occasions({ tags, first_day, days }) {
   return tags.flatMap((tag) => {
     const posts = tag.kind === "none" ? [] : histogramOf(tag, days ?? 0);
-    if (tag.kind === "spike") return [{ tag, day: parseDay(tag.peak), posts: posts[parseDay(tag.peak) - first_day] ?? 0 }];
+    if (tag.kind === "spike")
+      return [{ tag, day: parseDay(tag.peak), posts: posts[parseDay(tag.peak) - first_day] ?? 0 }];
     if (tag.kind !== "periodic") return [];
     const [reach, loud] = tag.period === "weekly" ? [3, 0] : [14, 0.1 * largest(posts)];
-    const isPeak = (bin) => posts[bin] > Math.max(loud, largest(posts.slice(Math.max(bin - reach, 0), bin))) && posts[bin] >= largest(posts.slice(bin, bin + reach + 1));
-    const isUsualDay = (bin) => !tag.weekday || longDayName(first_day + bin).startsWith(capitalised(tag.weekday));
-    const past = (tag.bins ?? []).filter(isPeak).filter(isUsualDay).map((bin) => ({ tag, day: first_day + bin, posts: posts[bin] }));
-    return tag.next_expected ? [...past, { tag, day: parseDay(tag.next_expected), posts: 0, isExpected: true }] : past;
+    const isPeak = (bin) =>
+      posts[bin] > Math.max(loud, largest(posts.slice(Math.max(bin - reach, 0), bin))) &&
+      posts[bin] >= largest(posts.slice(bin, bin + reach + 1));
+    const isUsualDay = (bin) =>
+      !tag.weekday || longDayName(first_day + bin).startsWith(capitalised(tag.weekday));
+    const past = (tag.bins ?? [])
+      .filter(isPeak)
+      .filter(isUsualDay)
+      .map((bin) => ({ tag, day: first_day + bin, posts: posts[bin] }));
+    return tag.next_expected
+      ? [...past, { tag, day: parseDay(tag.next_expected), posts: 0, isExpected: true }]
+      : past;
   });
 }
 
@@ -31,10 +40,20 @@ function calendar(found) {
   const asked = /^\d{4}-\d\d$/.test(page.route.month) && parseDay(page.route.month);
   const month = monthOf(asked || largest(latest) || parseDay(found.as_of));
   const [first, next] = [month, monthAfter(month, 1)].map(parseDay);
-  const step = (steps, id, name, sign) => h("a.button", { href: link({ month: monthAfter(month, steps) }), id, "aria-label": name }, sign);
+  const step = (steps, id, name, sign) =>
+    h("a.button", { href: link({ month: monthAfter(month, steps) }), id, "aria-label": name }, sign);
   return h(
     "section.card.calendar",
-    h(".list-title", h(".stepper", step(-1, "last-month", "Earlier month", "‹"), step(1, "next-month", "Later month", "›"), h("h2", monthName(first))), monthStrip(byMonth, month)),
+    h(
+      ".list-title",
+      h(
+        ".stepper",
+        step(-1, "last-month", "Earlier month", "‹"),
+        step(1, "next-month", "Later month", "›"),
+        h("h2", monthName(first)),
+      ),
+      monthStrip(byMonth, month, monthAfter(found.as_of, 12)),
+    ),
     h(
       ".days",
       WEEKDAYS.map((name) => h(".weekday", name)),
@@ -46,27 +65,48 @@ function calendar(found) {
   );
 }
 
-function monthStrip(byMonth, shown) {
-  const known = [...byMonth.keys(), shown].sort();
+function monthStrip(byMonth, shown, horizon) {
+  const known = [...byMonth.keys(), shown].filter((month) => month <= horizon || month === shown).sort();
   const months = [known[0]];
   while (months.at(-1) < known.at(-1) && months.length < 120) months.push(monthAfter(months.at(-1), 1));
   const most = largest([...byMonth.values()].map(({ length }) => length)) || 1;
   const bar = (month) => {
     const amount = byMonth.get(month)?.length ?? 0;
     const title = `${monthName(parseDay(month))}: ${figure(amount)}`;
-    return h("a", { href: link({ month }), title, tabindex: -1, "aria-current": month === shown }, h("i", { style: `height: ${(100 * amount) / most}%` }));
+    return h(
+      "a",
+      { href: link({ month }), title, tabindex: -1, "aria-current": month === shown },
+      h("i", { style: `height: ${(100 * amount) / most}%` }),
+    );
   };
-  return h(".months", h("small", months[0].slice(0, 4)), months.map(bar), h("small", months.at(-1).slice(0, 4)));
+  return h(
+    ".months",
+    h("small", months[0].slice(0, 4)),
+    months.map(bar),
+    h("small", months.at(-1).slice(0, 4)),
+  );
 }
 
 function dayCell(day, entries) {
   const chips = entries.map(({ tag, posts, isExpected }) =>
-    h(`a.occasion.${isExpected ? "expected" : tag.kind}`, { href: link({ tag: tag.hashtag }), title: `#${tag.hashtag}: ${isExpected ? "expected" : count(posts, "post")}` }, tagName(tag)),
+    h(
+      `a.occasion.${isExpected ? "expected" : tag.kind}`,
+      {
+        href: link({ tag: tag.hashtag }),
+        title: `#${tag.hashtag}: ${isExpected ? "expected" : count(posts, "post")}`,
+      },
+      tagName(tag),
+    ),
   );
   const rest = chips.splice(TAGS_IN_A_DAY);
   return h(
     entries.length ? ".day" : ".day.quiet",
-    h("time", { datetime: isoDay(day) }, h("span", `${WEEKDAYS[(day + 3) % 7]} `), `${+isoDay(day).slice(8)}`),
+    h(
+      "time",
+      { datetime: isoDay(day) },
+      h("span", `${WEEKDAYS[(day + 3) % 7]} `),
+      `${+isoDay(day).slice(8)}`,
+    ),
     chips,
     rest.length > 0 && h("details", h("summary", `${rest.length} more`), rest),
   );

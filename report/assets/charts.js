@@ -5,7 +5,9 @@ const MAX_HOURLY_BARS = 24 * 21;
 let chartLibrary;
 
 function loadCharts() {
-  return (chartLibrary ??= unpack("charts").text().then((script) => document.head.append(h("script", script))));
+  return (chartLibrary ??= unpack("charts")
+    .text()
+    .then((script) => document.head.append(h("script", script))));
 }
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
@@ -26,13 +28,31 @@ function chart(description, traces, { x, y, ...layout } = {}, listeners = {}) {
       plot_bgcolor: "transparent",
       showlegend: false,
       hovermode: "x unified",
-      hoverlabel: { bgcolor: colour("card"), bordercolor: colour("line"), font: { color: colour("ink"), size: 12 } },
+      hoverlabel: {
+        bgcolor: colour("card"),
+        bordercolor: colour("line"),
+        font: { color: colour("ink"), size: 12 },
+      },
       dragmode: false,
       barmode: "overlay",
-      xaxis: { ...axis, type: "date", showgrid: false, showline: true, tickangle: 0, spikethickness: -2, spikecolor: colour("muted"), ...x },
+      xaxis: {
+        ...axis,
+        type: "date",
+        showgrid: false,
+        showline: true,
+        tickangle: 0,
+        spikethickness: -2,
+        spikecolor: colour("muted"),
+        ...x,
+      },
       yaxis: { ...axis, rangemode: "tozero", nticks: 4, ticklabelstandoff: 6, ...y },
     };
-    await Plotly.newPlot(element, traces, { ...look, ...layout }, { displayModeBar: false, doubleClick: false, showTips: false });
+    await Plotly.newPlot(
+      element,
+      traces,
+      { ...look, ...layout },
+      { displayModeBar: false, doubleClick: false, showTips: false },
+    );
     for (const [name, listener] of Object.entries(listeners)) element.on(name, listener);
   };
   return element;
@@ -44,11 +64,23 @@ function binned(period) {
   if (period.stop - period.start <= MAX_HOURLY_BARS) {
     const hours = sequence(period.start, period.stop);
     const walls = hours.map((hour) => clock.wall(hour * HOUR));
-    return { unit: "hour", length: HOUR, walls, placeOf: (hour) => hour - period.start, period: (at) => ({ start: hours[at], stop: hours[at] + 1 }) };
+    return {
+      unit: "hour",
+      length: HOUR,
+      walls,
+      placeOf: (hour) => hour - period.start,
+      period: (at) => ({ start: hours[at], stop: hours[at] + 1 }),
+    };
   }
   const first = clock.dayOf(period.start);
   const walls = sequence(first, clock.dayOf(period.stop - 1) + 1).map((day) => day * DAY);
-  return { unit: "day", length: DAY, walls, placeOf: (hour) => clock.dayOf(hour) - first, period: (at) => clock.hoursOf(first + at) };
+  return {
+    unit: "day",
+    length: DAY,
+    walls,
+    placeOf: (hour) => clock.dayOf(hour) - first,
+    period: (at) => clock.hoursOf(first + at),
+  };
 }
 
 function totals(bins, ...series) {
@@ -60,21 +92,50 @@ function totals(bins, ...series) {
 }
 
 function binAxis({ unit, walls, length }) {
-  return { range: [walls[0], walls.at(-1) + length].map(onAxis), hoverformat: unit === "hour" ? "%a %-d %b %Y, %H:%M" : "%a %-d %b %Y" };
+  return {
+    range: [walls[0], walls.at(-1) + length].map(onAxis),
+    hoverformat: unit === "hour" ? "%a %-d %b %Y, %H:%M" : "%a %-d %b %Y",
+  };
 }
 
 // Bars, or their outline where they would be thinner than a line.
 function columns({ walls, length }, heights, shade, noun) {
   const trace = { x: walls.map(onAxis), y: heights, hovertemplate: `%{y:,} ${noun}<extra></extra>` };
   return walls.length > 250
-    ? { ...trace, mode: "lines", fill: "tozeroy", fillcolor: colour(shade), line: { shape: "hv", width: 1, color: colour(shade) } }
-    : { ...trace, type: "bar", offset: 0.06 * length, width: 0.88 * length, marker: { color: colour(shade), line: { width: 0 } } };
+    ? {
+        ...trace,
+        mode: "lines",
+        fill: "tozeroy",
+        fillcolor: colour(shade),
+        line: { shape: "hv", width: 1, color: colour(shade) },
+      }
+    : {
+        ...trace,
+        type: "bar",
+        offset: 0.06 * length,
+        width: 0.88 * length,
+        marker: { color: colour(shade), line: { width: 0 } },
+      };
 }
 
 function legend(...entries) {
-  return h(".legend", entries.map(([shade, name, shape = "box"]) => h("span", h(`i.${shape}`, { style: `color: var(--${shade})` }), name)));
+  return h(
+    ".legend",
+    entries.map(([shade, name, shape = "box"]) =>
+      h("span", h(`i.${shape}`, { style: `color: var(--${shade})` }), name),
+    ),
+  );
 }
 
 function rule(x, shade = "muted") {
-  return { type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, layer: "below", line: { color: colour(shade), width: 1, dash: "dot" } };
+  return {
+    type: "line",
+    x0: x,
+    x1: x,
+    yref: "paper",
+    y0: 0,
+    y1: 1,
+    layer: "below",
+    line: { color: colour(shade), width: 1, dash: "dot" },
+  };
 }

@@ -4,7 +4,12 @@ const TYPING_PAUSE = 200;
 
 function showControls() {
   const { route, period, clock, overview } = page;
-  const tab = ([view, name]) => h("a", { href: viewLink(view), id: `tab-${view}`, "aria-current": view === route.view ? "page" : null }, name);
+  const tab = ([view, name]) =>
+    h(
+      "a",
+      { href: viewLink(view), id: `tab-${view}`, "aria-current": view === route.view ? "page" : null },
+      name,
+    );
   fill(byId("tabs"), Object.entries(VIEWS).map(tab));
   fill(byId("name"), overview.name, overview.redacted && badge("held", "Redacted"));
   byId("home").href = "#" + new URLSearchParams(route.tz ? { tz: route.tz } : {});
@@ -13,8 +18,10 @@ function showControls() {
   if (document.activeElement !== search) search.value = route.q ?? "";
   search.placeholder = route.view === "hashtags" ? "Search hashtags" : "Search headlines and terms";
   search.hidden = route.view === "quality";
+  byId("zone").hidden = route.view === "hashtags";
   byId("period").hidden = !["events", "held"].includes(route.view);
-  for (const button of byId("spans").children) button.setAttribute("aria-pressed", button.dataset.span === period.span);
+  for (const button of byId("spans").children)
+    button.setAttribute("aria-pressed", button.dataset.span === period.span);
   byId("earlier").disabled = period.start <= overview.extent.start;
   byId("later").disabled = period.stop >= overview.extent.stop;
   const dayOf = (hour) => isoDay(clock.dayOf(hour));
@@ -22,15 +29,29 @@ function showControls() {
   Object.assign(date, { min: dayOf(overview.extent.start), max: dayOf(overview.extent.stop - 1) });
   if (document.activeElement !== date) date.value = period.span === "all" ? "" : dayOf(period.start);
 
-  const languages = Object.keys(overview.volumes).sort((one, other) => sum(overview.volumes[other].posts) - sum(overview.volumes[one].posts));
-  offer(byId("language"), [["", "All languages"], ...languages.map((code) => [code, languageName(code)])], route.lang ?? "");
+  const languages = Object.keys(overview.volumes).sort(
+    (one, other) => sum(overview.volumes[other].posts) - sum(overview.volumes[one].posts),
+  );
+  offer(
+    byId("language"),
+    [["", "All languages"], ...languages.map((code) => [code, languageName(code)])],
+    route.lang ?? "",
+  );
   const zones = new Set(["UTC", HOME_ZONE, ...Intl.supportedValuesOf("timeZone"), clock.zone]);
-  offer(byId("zone"), [...zones].map((zone) => [zone, zone.replaceAll("_", " ")]), clock.zone);
+  offer(
+    byId("zone"),
+    [...zones].map((zone) => [zone, zone.replaceAll("_", " ")]),
+    clock.zone,
+  );
   showAge();
 }
 
 function offer(select, options, chosen) {
-  if (select.length !== options.length) fill(select, options.map(([value, name]) => h("option", { value }, name)));
+  if (select.length !== options.length)
+    fill(
+      select,
+      options.map(([value, name]) => h("option", { value }, name)),
+    );
   select.value = chosen;
 }
 
@@ -39,14 +60,19 @@ const choosePeriod = (period) => go({ ...TO_LIST, ...during(period) });
 // A day or an hour at the end of what is shown, which for the whole run is the latest.
 function chooseSpan(span) {
   const { period, clock, volume } = page;
-  const hour = largest([...volume.keys()].filter((hour) => hour >= period.start && hour < period.stop)) || period.start;
+  const hour =
+    largest([...volume.keys()].filter((hour) => hour >= period.start && hour < period.stop)) || period.start;
   choosePeriod({ hour: { start: hour, stop: hour + 1 }, day: clock.hoursOf(clock.dayOf(hour)) }[span]);
 }
 
 function step(direction) {
   const { span, start, stop } = page.period;
   const shift = direction * (stop - start);
-  choosePeriod(span === "day" ? page.clock.hoursOf(page.clock.dayOf(start) + direction) : { start: start + shift, stop: stop + shift });
+  choosePeriod(
+    span === "day"
+      ? page.clock.hoursOf(page.clock.dayOf(start) + direction)
+      : { start: start + shift, stop: stop + shift },
+  );
 }
 
 function chooseZone(zone) {
@@ -103,12 +129,16 @@ function wireControls(redraw) {
   let typing;
   byId("search").addEventListener("input", ({ target }) => {
     clearTimeout(typing);
-    typing = setTimeout(() => location[page.route.q ? "replace" : "assign"](link({ ...TO_LIST, q: target.value.trim() })), TYPING_PAUSE);
+    typing = setTimeout(
+      () => location[page.route.q ? "replace" : "assign"](link({ ...TO_LIST, q: target.value.trim() })),
+      TYPING_PAUSE,
+    );
   });
   for (const button of byId("spans").children) button.onclick = () => chooseSpan(button.dataset.span);
   byId("earlier").onclick = () => step(-1);
   byId("later").onclick = () => step(1);
-  byId("date").onchange = ({ target }) => target.validity.valid && choosePeriod(target.value && page.clock.hoursOf(parseDay(target.value)));
+  byId("date").onchange = ({ target }) =>
+    target.validity.valid && choosePeriod(target.value && page.clock.hoursOf(parseDay(target.value)));
   byId("language").onchange = ({ target }) => go({ ...TO_LIST, lang: target.value });
   byId("zone").onchange = ({ target }) => chooseZone(target.value);
   byId("skip").onclick = () => byId("view").focus();
@@ -117,7 +147,8 @@ function wireControls(redraw) {
   addEventListener("keydown", onKey);
 
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-  const applyTheme = () => setTheme(stored((storage) => storage.groundswellTheme) ?? (prefersDark.matches ? "dark" : "light"));
+  const applyTheme = () =>
+    setTheme(stored((storage) => storage.groundswellTheme) ?? (prefersDark.matches ? "dark" : "light"));
   applyTheme();
   prefersDark.onchange = () => (applyTheme(), redraw());
   byId("theme").onclick = () => {

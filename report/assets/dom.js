@@ -29,20 +29,53 @@ const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 const note = (...text) => h("p.note", text);
 const nothing = (title, ...text) => h(".empty", h("h2", title), h("p", text));
 const card = (title, ...body) => h("section.card", title && h("h2", title), body);
-const pairs = (rows) => h("dl.pairs", rows.filter(Boolean).map(([name, value]) => [h("dt", name), h("dd", value)]));
-const tiles = (rows) => h("dl.tiles", rows.filter(Boolean).map(([name, value]) => h("", h("dt", name), h("dd", value))));
-const meter = (share) => h("span.meter", { "aria-hidden": true }, h("i", { style: `width: ${100 * share}%` }));
+const pairs = (rows) =>
+  h(
+    "dl.pairs",
+    rows.filter(Boolean).map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
+const tiles = (rows) =>
+  h(
+    "dl.tiles",
+    rows.filter(Boolean).map(([name, value]) => h("", h("dt", name), h("dd", value))),
+  );
+const meter = (share) =>
+  h("span.meter", { "aria-hidden": true }, h("i", { style: `width: ${100 * share}%` }));
 
 function table(names, rows) {
-  const head = h("thead", h("tr", names.map((name) => h("th", { scope: "col" }, name))));
-  return h(".scrolls", h("table", head, h("tbody", rows.map((row) => h("tr", row.map((cell) => h("td", cell)))))));
+  const head = h(
+    "thead",
+    h(
+      "tr",
+      names.map((name) => h("th", { scope: "col" }, name)),
+    ),
+  );
+  return h(
+    ".scrolls",
+    h(
+      "table",
+      head,
+      h(
+        "tbody",
+        rows.map((row) =>
+          h(
+            "tr",
+            row.map((cell) => h("td", cell)),
+          ),
+        ),
+      ),
+    ),
+  );
 }
 
 function bars(values, slots = 32) {
   const width = Math.ceil(values.length / slots);
-  const heights = sequence(0, Math.ceil(values.length / width)).map((at) => sum(values.slice(at * width, (at + 1) * width)));
+  const heights = sequence(0, Math.ceil(values.length / width)).map((at) =>
+    sum(values.slice(at * width, (at + 1) * width)),
+  );
   const top = largest(heights) || 1;
-  const bar = (height) => h("i", { class: height ? null : "zero", style: `height: ${(100 * height) / top}%` });
+  const bar = (height) =>
+    h("i", { class: height ? null : "zero", style: `height: ${(100 * height) / top}%` });
   return h("span.bars", { "aria-hidden": true }, heights.map(bar));
 }
 

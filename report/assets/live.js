@@ -25,29 +25,57 @@ function showAge() {
   const isWatching = watch?.state === "running" && !watch.is_silent && !isLost;
   const problems = isWatching ? watch.problems.map(({ message }) => message) : [];
   if (isLost) problems.push("The server does not answer, so this page is no longer updated.");
-  else if (watch?.is_silent) problems.push(`The watcher has not reported for ${duration(Date.parse(now) - Date.parse(watch.updated_at))}. It may have died.`);
+  else if (watch?.is_silent)
+    problems.push(
+      `The watcher has not reported for ${duration(Date.parse(now) - Date.parse(watch.updated_at))}. It may have died.`,
+    );
 
-  const age = source.isServed ? `newest post ${duration(Date.parse(now) - newest)} ago` : `posts up to ${page.clock.moment(newest)}`;
+  const age = source.isServed
+    ? `newest post ${duration(Date.parse(now) - newest)} ago`
+    : `posts up to ${page.clock.moment(newest)}`;
   const state = isWatching ? "Live" : watch && "Stopped";
-  fill(byId("age"), isWatching && h(problems.length ? "i.pulse.troubled" : "i.pulse"), capitalised([state, newest ? age : "no posts yet"].filter(Boolean).join(" · ")));
-  if (byId("problems").textContent !== problems.join("")) fill(byId("problems"), problems.map((problem) => h("p.problem", problem)));
+  fill(
+    byId("age"),
+    isWatching && h(problems.length ? "i.pulse.troubled" : "i.pulse"),
+    capitalised([state, newest ? age : "no posts yet"].filter(Boolean).join(" · ")),
+  );
+  if (byId("problems").textContent !== problems.join(""))
+    fill(
+      byId("problems"),
+      problems.map((problem) => h("p.problem", problem)),
+    );
 }
 
 // The provisional ranking of the hour that is still open, where the period reaches the present.
 function runningHour() {
   const { route, period, overview, clock } = page;
   const { as_of, sample_share, events = [] } = latestStatus.provisional ?? {};
-  const shown = events.filter(({ language }) => !route.lang || language === route.lang).filter(mentions(route.q));
+  const shown = events
+    .filter(({ language }) => !route.lang || language === route.lang)
+    .filter(mentions(route.q));
   if (!shown.length || period.stop < overview.extent.stop) return null;
   const row = (event) =>
     h(
       "li.row",
-      h(".body", h("span.headline", { dir: "auto" }, titleOf(event)), facts(event.age_hours === 0 && badge("new"), event.is_sensitive && badge("sensitive"), h("b", `${count(event.growth, "post")} this hour`), event.authors > 0 && count(event.authors, "author"))),
+      h(
+        ".body",
+        h("span.headline", { dir: "auto" }, titleOf(event)),
+        facts(
+          event.age_hours === 0 && badge("new"),
+          event.is_sensitive && badge("sensitive"),
+          h("b", `${count(event.growth, "post")} this hour`),
+          event.authors > 0 && count(event.authors, "author"),
+        ),
+      ),
       h(".side", scoreOf(event)),
     );
   const basis = sample_share < 1 ? `, from ${percent(sample_share)} of the posts` : "";
   return [
-    h(".list-title", h("h2", "This hour so far"), h("span", `Provisional, as of ${clock.time(Date.parse(as_of))}${basis}`)),
+    h(
+      ".list-title",
+      h("h2", "This hour so far"),
+      h("span", `Provisional, as of ${clock.time(Date.parse(as_of))}${basis}`),
+    ),
     h("ol.card.rows", shown.slice(0, RUNNING_EVENTS).map(row)),
   ];
 }

@@ -21,13 +21,18 @@ function representatives(posts) {
   const entries = posts.map((post) => ({ post, wording: wordingOf(post.text), novelty: 1 }));
   const uses = new Map();
   for (const { wording } of entries) for (const word of wording) uses.set(word, (uses.get(word) ?? 0) + 1);
-  for (const entry of entries) entry.typical = sum([...entry.wording].map((word) => Math.log1p(uses.get(word)))) / Math.sqrt(entry.wording.size + 10);
+  for (const entry of entries)
+    entry.typical =
+      sum([...entry.wording].map((word) => Math.log1p(uses.get(word)))) / Math.sqrt(entry.wording.size + 10);
 
   const chosen = [];
-  for (let rest = entries; rest.length && chosen.length < MAX_POSTS; ) {
-    const best = rest.reduce((one, other) => (other.typical * other.novelty > one.typical * one.novelty ? other : one));
+  for (let rest = entries; rest.length && chosen.length < MAX_POSTS;) {
+    const best = rest.reduce((one, other) =>
+      other.typical * other.novelty > one.typical * one.novelty ? other : one,
+    );
     const others = rest.filter((entry) => entry !== best && entry.post.text !== best.post.text);
-    for (const entry of others) entry.novelty = Math.min(entry.novelty, 1 - overlap(best.wording, entry.wording));
+    for (const entry of others)
+      entry.novelty = Math.min(entry.novelty, 1 - overlap(best.wording, entry.wording));
     const distinct = others.filter(({ novelty }) => novelty > 1 - NEAR_DUPLICATE);
     chosen.push({ post: best.post, copies: rest.length - distinct.length - 1 });
     rest = distinct;
@@ -40,7 +45,8 @@ function webAddress(text) {
   return url && ["http:", "https:"].includes(url.protocol) ? url : null;
 }
 
-const folded = (post, content) => (post.sensitive ? h("details.sensitive", h("summary", "Marked as sensitive"), content) : content);
+const folded = (post, content) =>
+  post.sensitive ? h("details.sensitive", h("summary", "Marked as sensitive"), content) : content;
 
 function postItem({ post, copies }) {
   const url = webAddress(post.url);
@@ -57,36 +63,79 @@ function postItem({ post, copies }) {
 }
 
 function postsCard(story) {
-  if (page.overview.redacted) return card("Posts", note("This report is redacted: it holds no posts and no authors."));
+  if (page.overview.redacted)
+    return card("Posts", note("This report is redacted: it holds no posts and no authors."));
   const posts = story.sample ?? [];
   const items = representatives(posts.filter(({ text }) => text)).map(postItem);
-  const pictured = [...new Map(posts.filter(({ picture }) => picture).map((post) => [post.picture, post])).values()];
-  const scope = posts.length < story.size ? `a sample of ${figure(posts.length)} of its ${count(story.size, "post")}` : `all ${count(posts.length, "post")}`;
+  const pictured = [
+    ...new Map(posts.filter(({ picture }) => picture).map((post) => [post.picture, post])).values(),
+  ];
+  const scope =
+    posts.length < story.size
+      ? `a sample of ${figure(posts.length)} of its ${count(story.size, "post")}`
+      : `all ${count(posts.length, "post")}`;
   return h(
     "section.card",
     h(".list-title", h("h2", "Representative posts"), exportButton(story, posts)),
-    pictured.length > 0 && h(".gallery", pictured.map((post) => folded(post, h("img", { src: post.picture, alt: post.text || "A posted image" })))),
+    pictured.length > 0 &&
+      h(
+        ".gallery",
+        pictured.map((post) =>
+          folded(post, h("img", { src: post.picture, alt: post.text || "A posted image" })),
+        ),
+      ),
     h("ul.posts", items.slice(0, SHOWN_POSTS)),
-    items.length > SHOWN_POSTS && h("details.rest", h("summary", `${items.length - SHOWN_POSTS} more`), h("ul.posts", items.slice(SHOWN_POSTS))),
-    note(posts.length ? `Chosen from ${scope}, with near-duplicates folded together.` : "None of its posts are here."),
-    !source.isServed && posts.length < story.size && note(h("code", "groundswell serve"), " exports them all."),
+    items.length > SHOWN_POSTS &&
+      h(
+        "details.rest",
+        h("summary", `${items.length - SHOWN_POSTS} more`),
+        h("ul.posts", items.slice(SHOWN_POSTS)),
+      ),
+    note(
+      posts.length
+        ? `Chosen from ${scope}, with near-duplicates folded together.`
+        : "None of its posts are here.",
+    ),
+    !source.isServed &&
+      posts.length < story.size &&
+      note(h("code", "groundswell serve"), " exports them all."),
   );
 }
 
 function exportButton(story, posts) {
   const download = `${story.id}.csv`;
-  if (source.isServed) return h("a.button", { href: `api/posts.csv?id=${story.id}`, download }, "Export all posts");
+  if (source.isServed)
+    return h("a.button", { href: `api/posts.csv?id=${story.id}`, download }, "Export all posts");
   const onclick = () => {
     const href = URL.createObjectURL(new Blob([csvOf(posts)], { type: "text/csv" }));
     h("a", { href, download }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   };
-  return posts.length > 0 && h("button", { onclick }, posts.length < story.size ? `Export these ${figure(posts.length)}` : "Export all posts");
+  return (
+    posts.length > 0 &&
+    h(
+      "button",
+      { onclick },
+      posts.length < story.size ? `Export these ${figure(posts.length)}` : "Export all posts",
+    )
+  );
 }
 
 // As `groundswell export` writes it, with an apostrophe before what a spreadsheet would run.
 function csvOf(posts) {
-  const cell = (text) => `"${(text ?? "").replace(/^(?='*(?:[\t\r]|\s*[=+\-@＝＋－＠]))/, "'").replaceAll('"', '""')}"`;
-  const rows = posts.map(({ id, time, author, text, url }) => [id, new Date(1000 * time).toISOString(), author, text, url]);
-  return "\ufeff" + [["id", "created_at", "author", "text", "url"], ...rows].map((row) => row.map(cell).join(",") + "\n").join("");
+  const cell = (text) =>
+    `"${(text ?? "").replace(/^(?='*(?:[\t\r]|\s*[=+\-@＝＋－＠]))/, "'").replaceAll('"', '""')}"`;
+  const rows = posts.map(({ id, time, author, text, url }) => [
+    id,
+    new Date(1000 * time).toISOString(),
+    author,
+    text,
+    url,
+  ]);
+  return (
+    "\ufeff" +
+    [["id", "created_at", "author", "text", "url"], ...rows]
+      .map((row) => row.map(cell).join(",") + "\n")
+      .join("")
+  );
 }

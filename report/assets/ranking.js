@@ -8,8 +8,12 @@ function ranked(stories, { start, stop }, events) {
   const entries = [];
   for (const story of stories) {
     if (story.is_event !== events) continue;
-    const places = sequence(0, story.hours.length).filter((at) => story.hours[at] >= start && story.hours[at] < stop);
-    const weights = events ? story.scores : story.posts.map((posts, at) => (story.scores[at] == null ? 0 : posts));
+    const places = sequence(0, story.hours.length).filter(
+      (at) => story.hours[at] >= start && story.hours[at] < stop,
+    );
+    const weights = events
+      ? story.scores
+      : story.posts.map((posts, at) => (story.scores[at] == null ? 0 : posts));
     let [weight, window, oldest, peak] = [0, 0, 0, places[0]];
     for (const at of places) {
       window += weights[at];
@@ -17,12 +21,19 @@ function ranked(stories, { start, stop }, events) {
       weight = Math.max(weight, window);
       if (weights[at] > weights[peak]) peak = at;
     }
-    if (weight) entries.push({ story, weight, peak: story.hours[peak], posts: sum(places.map((at) => story.posts[at])) });
+    if (weight)
+      entries.push({
+        story,
+        weight,
+        peak: story.hours[peak],
+        posts: sum(places.map((at) => story.posts[at])),
+      });
   }
   return entries.sort((one, other) => other.weight - one.weight || (one.story.id < other.story.id ? -1 : 1));
 }
 
-const seriesOf = (story) => (story.series ??= new Map(story.hours.map((hour, at) => [hour, story.posts[at]])));
+const seriesOf = (story) =>
+  (story.series ??= new Map(story.hours.map((hour, at) => [hour, story.posts[at]])));
 
 // As of the period's end. Shares of the stream are compared, so neither night nor an unfinished hour is a fade.
 function trendOf(story, period) {
@@ -38,15 +49,16 @@ function trendOf(story, period) {
   return now > 1.1 * before ? "rising" : now > 0.9 * before ? "steady" : "fading";
 }
 
-// The classifier says only "not an event". These name what a held-back cluster resembles.
-const KINDS = { meme: "Meme", spam: "Spam or copies", chatter: "Chatter" };
+const KINDS = { meme: "Meme", spam: "Spam or bots", chatter: "Chatter" };
 
-function kindOf(story) {
-  if (story.top_wording_share >= 0.6 || story.top_author_share >= 0.6) return "spam";
-  if (story.top_hashtag_share >= 0.7) return "meme";
-  return story.template_share >= 0.6 ? "spam" : "chatter";
+// The classifier tells chatter from what the platform itself breeds. Of that, a meme is many people's play on one tag.
+function kindOf({ looks_like, top_hashtag_share, top_author_share, top_wording_share }) {
+  if (looks_like !== "platform") return "chatter";
+  return top_hashtag_share >= 0.3 && top_author_share < 0.6 && top_wording_share < 0.6 ? "meme" : "spam";
 }
 
 function reasonsOf(story) {
-  return story.why.split("; ").map((reason) => ({ isFor: reason.startsWith("for"), text: reason.replace(/^\w+: /, "") }));
+  return story.why
+    .split("; ")
+    .map((reason) => ({ isFor: reason.startsWith("for"), text: reason.replace(/^\w+: /, "") }));
 }

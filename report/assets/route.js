@@ -28,15 +28,19 @@ function periodName({ span, start, stop }) {
   const { clock } = page;
   const [first, last] = [clock.dayOf(start), clock.dayOf(stop - 1)];
   if (span === "day") return longDayName(first);
-  if (first === last) return `${longDayName(first)}, ${clock.time(start * HOUR)} to ${clock.time(stop * HOUR)}`;
-  if (span === "range" && stop - start < 72) return `${clock.moment(start * HOUR)} to ${clock.moment(stop * HOUR)}`;
+  if (first === last)
+    return `${longDayName(first)}, ${clock.time(start * HOUR)} to ${clock.time(stop * HOUR)}`;
+  if (span === "range" && stop - start < 72)
+    return `${clock.moment(start * HOUR)} to ${clock.moment(stop * HOUR)}`;
   return `${dayName(first)} to ${dayName(last)}`;
 }
 
 // The changes that select a period, or the whole run. A day means the same to others only with its zone.
 function during(period) {
   const spelled = (hour) => new Date(hour * HOUR).toISOString().slice(0, 16) + "Z";
-  return period ? { from: spelled(period.start), to: spelled(period.stop), tz: page.clock.zone } : { from: null, to: null };
+  return period
+    ? { from: spelled(period.start), to: spelled(period.stop), tz: page.clock.zone }
+    : { from: null, to: null };
 }
 
 function link(changes) {
@@ -55,7 +59,8 @@ function go(changes) {
 function volumeOf(language) {
   const volume = new Map();
   for (const [name, { hours, posts }] of Object.entries(page.overview.volumes)) {
-    if (!language || name === language) hours.forEach((hour, at) => volume.set(hour, (volume.get(hour) ?? 0) + posts[at]));
+    if (!language || name === language)
+      hours.forEach((hour, at) => volume.set(hour, (volume.get(hour) ?? 0) + posts[at]));
   }
   return volume;
 }

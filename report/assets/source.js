@@ -2,19 +2,29 @@
 
 function unpack(name) {
   const text = byId(`block-${name}`).textContent;
-  const bytes = Uint8Array.fromBase64?.(text) ?? Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+  const bytes =
+    Uint8Array.fromBase64?.(text) ?? Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
 }
 
 // As the server folds them: no case, and no accents on Latin letters.
-const plain = (text) => text.normalize("NFKC").toLowerCase().normalize("NFD").replace(/([a-z])\p{Mn}+/gu, "$1").normalize();
+const plain = (text) =>
+  text
+    .normalize("NFKC")
+    .toLowerCase()
+    .normalize("NFD")
+    .replace(/([a-z])\p{Mn}+/gu, "$1")
+    .normalize();
 const wordsOf = (query = "") => plain(query).split(/\s+/).filter(Boolean);
 
 function mentions(query) {
   const patterns = wordsOf(query).map(
     (word) => new RegExp((/^[a-z0-9]/.test(word) ? "\\b" : "") + word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")),
   );
-  return (story) => patterns.every((pattern) => pattern.test((story.words ??= plain([story.headline, ...story.terms].join(" ")))));
+  return (story) =>
+    patterns.every((pattern) =>
+      pattern.test((story.words ??= plain([story.headline, ...story.terms].join(" ")))),
+    );
 }
 
 class FileSource {
@@ -31,7 +41,10 @@ class FileSource {
 
   async listing({ q, lang }) {
     const listing = await this.block("listing");
-    return { ...listing, stories: listing.stories.filter((story) => !lang || story.language === lang).filter(mentions(q)) };
+    return {
+      ...listing,
+      stories: listing.stories.filter((story) => !lang || story.language === lang).filter(mentions(q)),
+    };
   }
 
   async story(id) {
@@ -43,7 +56,11 @@ class FileSource {
   async hashtags(q = "") {
     const all = await this.block("hashtags");
     const words = wordsOf(q.replaceAll("#", " "));
-    return { ...all, listed: all.tags.length, tags: all.tags.filter((tag) => words.every((word) => plain(tag.hashtag).includes(word))) };
+    return {
+      ...all,
+      listed: all.tags.length,
+      tags: all.tags.filter((tag) => words.every((word) => plain(tag.hashtag).includes(word))),
+    };
   }
 }
 

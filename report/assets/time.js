@@ -32,7 +32,8 @@ class Clock {
 
   // The hours that start on a day: 23 or 25 of them when the clocks change.
   hoursOf(day) {
-    const first = (wanted) => sequence(24 * wanted - 15, 24 * wanted + 15).find((hour) => this.dayOf(hour) >= wanted);
+    const first = (wanted) =>
+      sequence(24 * wanted - 15, 24 * wanted + 15).find((hour) => this.dayOf(hour) >= wanted);
     return { start: first(day), stop: first(day + 1) };
   }
 
@@ -57,7 +58,12 @@ const isoDay = (day) => new Date(day * DAY).toISOString().slice(0, 10);
 const parseDay = (iso) => Date.parse(iso) / DAY;
 
 function duration(milliseconds) {
-  const units = [[365 * DAY, "year"], [DAY, "day"], [HOUR, "hour"], [60_000, "minute"]];
+  const units = [
+    [365 * DAY, "year"],
+    [DAY, "day"],
+    [HOUR, "hour"],
+    [60_000, "minute"],
+  ];
   const [length, unit] = units.find(([length]) => milliseconds >= 2 * length) ?? [1000, "second"];
   return count(Math.max(Math.floor(milliseconds / length), 0), unit);
 }

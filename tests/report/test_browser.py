@@ -120,6 +120,8 @@ def check_hashtags_held_back_clusters_and_data_quality(page, address):
     expect(page.locator(".chart .trace")).to_have_count(2)
 
     page.click("#tab-held")
+    page.click("#kind-meme")
+    expect(page.locator(".row", has_text="FREE phone")).to_have_count(0)
     page.click("#kind-spam")
     expect(page.locator(".row .badge", has_text="Chatter")).to_have_count(0)
     expect(page.locator(".row", has_text="FREE phone").first.locator(".why")).not_to_be_empty()
@@ -137,10 +139,12 @@ def test_the_main_paths_in_the_file(page, report, result, cluster_of):
     check_hashtags_held_back_clusters_and_data_quality(page, report)
 
 
-def test_hostile_posts_stay_text(page, report, cluster_of):
-    for view in ("events", "held"):
-        page.goto(f"{report}#view={view}&q=<img src=x onerror=window.hacked=1>")
-        expect(page.locator(".heading")).to_contain_text("<img src=x")
+def test_hostile_posts_stay_text(page, report, result, cluster_of):
+    view = "events" if cluster_of("Zeppelin") in set(result.events.cluster_id) else "held"
+    page.goto(f"{report}#view={view}&q=<img src=x onerror=")
+    expect(page.locator(".heading")).to_contain_text("<img src=x")
+    expect(page.locator(".row")).to_contain_text("<b>bold</b>")
+    assert page.locator("main img, .headline *").count() == 0
     page.goto(f"{report}#story={cluster_of('Zeppelin')}")
     expect(page.locator("h1")).to_contain_text(
         '</script><img src=x onerror="window.hacked=1"><b>bold</b> $style'

@@ -1,6 +1,7 @@
 """`groundswell forget`: remove posts' text from a result."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from groundswell.commands import Commands
@@ -33,10 +34,14 @@ def run(arguments: argparse.Namespace) -> None:
         raise GroundswellError("say what to forget, with --post ID or --author NAME")
     report = arguments.result / REPORTS[0]
     had_report = report.exists()
-    erased = forget(arguments.result, deletions)
+    erased = forget(arguments.result, deletions, _say_waiting)
     if had_report and not report.exists():
         write_report(Result(arguments.result))
     if erased:
         print(f"Erased {erased:,} post{'s' * (erased > 1)}. Exports and label files are yours to make again.")
     else:
         print("No stored post matches. `watch` will drop any that arrives.")
+
+
+def _say_waiting() -> None:
+    print("Waiting for the run that is writing to this result.", file=sys.stderr)

@@ -8,19 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from groundswell.formats.errors import GroundswellError
-from groundswell.formats.schema import counted
+from groundswell.formats.schema import counted, hour_starts
 from groundswell.formats.store import Json
+from groundswell.models.hashtags.days import local_days
 from groundswell.pipelines.settings import Settings
 from groundswell.runners.backfill.options import SLICE_POSTS
 from groundswell.runners.direct import Named
 from groundswell.runners.live.erase import erase
 from groundswell.runners.live.journal import ANY_HOUR, Entry, Journal
 from groundswell.runners.live.sample import lots, share_for
+from groundswell.runners.steps import Step
 from groundswell.runners.writer import Writer
 
 OVERFLOW = "beyond --max-hour, and kept in the overflow table"
+_VERDICT = ["hashtag", "kind", "peak", "period", "weekday"]
 _OVERFLOW_ROWS = 500_000  # of a file
 
 
@@ -70,9 +74,26 @@ class Closer:
         writer.state["watch"] = {"journal": self._journal.recall("id"), "reached": [last_hour, reached]}
         has_work = posts or any(name != "snapshot" for name, _ in writer.carried)
         posts = [pa.concat_tables(posts).combine_chunks()] if posts else []
-        writer.commit(writer.run(posts, through) if has_work else None)
+        step = writer.run(posts, through) if has_work else None
+        if step:
+            self._note_hashtag_changes(step, through)
+        writer.commit(step)
         finish_commit(writer, self._journal)
         return self.standing()
+
+    def _note_hashtag_changes(self, step: Step, through: int) -> None:
+        """When a day has ended, keeps the rows of the tags whose verdict differs from the day before's."""
+        writer, edition = self._writer, step.table("hashtags", provisional=False)
+        ends = hour_starts(np.array([writer.closed_hour or through, through]) + 1)
+        if not edition or len(set(local_days(ends, writer.settings.day_zone))) == 1:
+            return
+        events = edition.filter(pc.field("kind") != "none").select(_VERDICT).to_pylist()
+        now = {row["hashtag"]: " ".join(map(str, row.values())) for row in events}
+        changed = [tag for tag, _ in now.items() ^ writer.state.get("verdicts", {}).items()]
+        writer.add(
+            "hashtag_changes", edition.filter(pc.is_in(edition["hashtag"], pa.array(changed, pa.string())))
+        )
+        writer.state["verdicts"] = now
 
     def _receive_hour(self, hour: int, entries: Sequence[Entry]) -> list[pa.Table]:
         """The graph holds an hour in memory, so of one that is too large it gets a sample."""

@@ -10,6 +10,7 @@ import signal
 import sqlite3
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from threading import Thread
 from typing import Any
@@ -26,7 +27,13 @@ class Committer:
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
         self._process = context.Process(target=_serve, args=(far_end, open_writer, *closer), daemon=True)
-        self._process.start()
+        # Ctrl-C reaches the whole group, but the parent decides. The child inherits the block from birth.
+        resource_tracker.ensure_running()  # which would lift the block, if it were left to `start`
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
+        try:
+            self._process.start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         far_end.close()
         self.task: str | None = "standing"
 
@@ -59,8 +66,6 @@ class Committer:
 def _serve(
     pipe: Connection, open_writer: Callable[[], AbstractContextManager[Writer]], *arguments: Any
 ) -> None:
-    for stopping in (signal.SIGINT, signal.SIGTERM):  # they reach the whole group, and the parent decides
-        signal.signal(stopping, signal.SIG_IGN)
     Thread(target=_end_with_parent, daemon=True).start()
     try:
         with open_writer() as writer:

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from groundswell.formats.commits import locked
@@ -15,10 +15,11 @@ from groundswell.runners.live.notices import Deletion
 from groundswell.runners.writer import open_writer
 
 
-def forget(folder: Path, deletions: Sequence[Deletion]) -> int:
+def forget(folder: Path, deletions: Sequence[Deletion], waiting: Callable[[], None]) -> int:
     """Returns once the text is gone, with the number of posts that were erased meanwhile.
 
     The request goes into the journal, where a running `watch` finds it. Any other writer is waited for.
+    In both cases `waiting` is called first.
     """
     if not Stored(folder).commit:
         raise GroundswellError(f"the result in {folder} has no {PRIVATE}, so it can only be read")
@@ -29,6 +30,8 @@ def forget(folder: Path, deletions: Sequence[Deletion]) -> int:
             journal.note_deletions(deletions, lasting=True)
             last = journal.last_deletion
             journal.remember("urgent", last)
+        if _is_in_use(folder):
+            waiting()
         while journal.recall("erased", 0) < last:
             if _is_in_use(folder):
                 time.sleep(0.5)

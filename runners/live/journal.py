@@ -40,6 +40,8 @@ _SCHEMA = f"""
         number INTEGER PRIMARY KEY AUTOINCREMENT, field TEXT, value TEXT, expires REAL);
     CREATE INDEX IF NOT EXISTS deletions_by_value ON deletions (value, field);
     CREATE TABLE IF NOT EXISTS alerts (key TEXT PRIMARY KEY, alert TEXT, is_printed INTEGER, is_due INTEGER);
+    CREATE INDEX IF NOT EXISTS alerts_to_print ON alerts (is_printed) WHERE NOT is_printed;
+    CREATE INDEX IF NOT EXISTS alerts_to_post ON alerts (is_due) WHERE is_due;
     CREATE TABLE IF NOT EXISTS memory (key TEXT PRIMARY KEY, json TEXT);
     PRAGMA user_version = {VERSION};
 """

@@ -14,7 +14,7 @@ class Live:
     Attributes:
         every: The length of a step. None gives no provisional rankings.
         lateness: How long after its end an hour waits for its last posts.
-        max_hour: The posts on which an hour closes. The graph needs about 6 GB for each million.
+        max_hour: The posts on which an hour closes. The graph needs about 4 GB for each million.
     """
 
     every: int | None = None

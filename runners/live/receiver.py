@@ -106,7 +106,7 @@ class Receiver(Thread):
             self.posts, self.last_arrival = self.posts + len(times), now
         if not batch.is_behind:
             self._level_at = now
-            if self.caught_up_at is None and self.posts:
+            if self.caught_up_at is None and (self.posts or batch.until):
                 self.caught_up_at = clock.time
         self.tells_time |= batch.until is not None
         self.lag = max(now - (batch.until or self._level_at), 0)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from groundswell.transforms.parts import Part
 
 TABLE = "provisional"
-STEP_POSTS = 50_000  # past this many in the open hour, a step ranks a sample
+STEP_POSTS = 100_000  # past this many in the open hour, a step ranks a sample
 HOURS_AHEAD = 3  # of the snapshot. With more still to commit, steps wait until the result has caught up.
 
 

@@ -47,6 +47,7 @@ QUIET_GRACE = 5.0  # and seconds by the wall clock, if the stream falls quiet be
 NEWS_SECONDS = 900  # for which an event is news, after a catch-up or in a feed that is the present
 OLDEST_NEWS_SECONDS = 7200  # in any feed, behind its newest posts
 ERASING_PAUSE = 10  # times as long as the last erasing took, since each reads the whole result
+SHORTEST_ERASING_PAUSE = 30  # seconds; a busy feed always has delete notices
 QUICK_STOP_POSTS = 100_000  # with more waiting, Ctrl-C leaves them in the journal
 
 
@@ -197,7 +198,8 @@ class Watch:
                 if self._closed > closed:
                     LOGGER.info("Closed the hours until %s.", iso((self._closed + 1) * 3600))
             else:
-                self._erase_at = time.time() + ERASING_PAUSE * (time.time() - self._task_began)
+                took = time.time() - self._task_began
+                self._erase_at = time.time() + max(ERASING_PAUSE * took, SHORTEST_ERASING_PAUSE)
 
     def _adopt(self, standing: Committed) -> None:
         self._closed = -1 if standing.closed_hour is None else standing.closed_hour

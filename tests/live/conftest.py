@@ -13,7 +13,8 @@ from groundswell.runners.live.sources import network
 def settings(tmp_path_factory):
     """With a model that takes every cluster for an event, since the posts here are synthetic."""
     path = tmp_path_factory.mktemp("model") / "credulous.npz"
-    path.write_bytes(dataclasses.replace(read_model(), bias=100.0).to_bytes())
+    model = read_model()
+    path.write_bytes(dataclasses.replace(model, biases=model.biases + 100).to_bytes())
     return Settings(model=str(path))
 
 

@@ -9,6 +9,7 @@ import pytest
 from groundswell import ReadOptions, Result
 from groundswell.cli import main
 from groundswell.formats.schema import REJECTED, counted
+from groundswell.formats.store import read_rows
 from groundswell.runners.live import closing
 from groundswell.runners.live.alerts import Conditions, dry_run
 from groundswell.runners.live.closing import Closer, slice_end
@@ -38,6 +39,21 @@ def test_a_crash_between_commit_and_pruning_repeats_nothing(tmp_path, settings, 
     kept = [*result.table("posts")["id"].to_pylist(), *result.table("overflow")["id"].to_pylist()]
     assert len(set(kept)) == waiting[START_HOUR] > 100
     assert list(result.summary["sampled_hours"]) == ["2024-05-01T00:00:00Z"]
+
+
+def test_a_hashtags_verdict_is_given_at_the_end_of_the_day_that_changed_it(tmp_path, settings):
+    posts = [post(f"{day}-{n}", 24 * day + 1, "calm #daily") for day in range(60) for n in range(20)]
+    posts += [post(f"q{n}", 24 * 50 + 2, "shaking #quake", author=f"a{n}") for n in range(400)]
+    with open_writer(tmp_path, settings, ReadOptions()) as writer:
+        closer = Closer(writer, "test", 10_000)
+        Journal(tmp_path).add("posts", table(posts))
+        found = []
+        for hour in (24 * 50 - 1, 24 * 58 - 1, 24 * 59 - 1):
+            closer.commit(START_HOUR + hour, START_HOUR + hour, 0)
+            changes = read_rows(tmp_path, "hashtag_changes", ["hashtag", "kind"])
+            found.append(changes.to_pylist() if changes else [])
+    quake = [{"hashtag": "quake", "kind": "spike"}]
+    assert found == [[], quake, quake]
 
 
 def test_a_backlog_is_committed_in_slices_of_whole_hours(monkeypatch):

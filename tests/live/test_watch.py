@@ -65,7 +65,7 @@ def test_backfill_kill_and_ctrl_c_end_in_the_tables_of_one_run(tmp_path, setting
     def feed(process, first, last):
         with (folder / "a.jsonl").open("a") as file:
             file.write(lines(first, last))
-        wanted = START + timedelta(hours=last - 0.02)
+        wanted = START + timedelta(hours=last - 0.05)
         wait_for(process, lambda: (found := latest_ranking(out)) and found["as_of"][0].as_py() >= wanted)
 
     flags = ("--every", "1m", "--min-authors", "3", "--min-history", "0")

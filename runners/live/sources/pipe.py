@@ -14,6 +14,7 @@ from groundswell.formats.reading.files import STANDARD_INPUT
 from groundswell.formats.reading.options import BLOCK_BYTES, MAX_JSON_BYTES, MIB
 from groundswell.runners.live.sources.feed import BATCH_SECONDS, Batch
 
+_LINE_SECONDS = 1.0  # for which a stop waits for the end of a line
 _PATIENCE_SECONDS = 0.05  # a writer that never keeps us waiting this long in a batch has a backlog
 
 
@@ -35,13 +36,16 @@ class Pipe:
             os.close(pipe)
 
     def _batches(self, pipe: int, stop: Event) -> Iterator[Batch]:
-        rest, is_first, has_ended = b"", True, False
-        while not (has_ended or stop.is_set()):
+        rest, is_first, is_skipping, has_ended = b"", True, False, False
+        while not has_ended:
             data, has_ended, is_behind = _read_for_a_moment(pipe)
+            if is_skipping:
+                _, line_end, data = data.partition(b"\n")
+                is_skipping = not line_end
             *lines, rest = (rest + data).split(b"\n")
-            if len(rest) > MAX_JSON_BYTES:
-                raise GroundswellError(f"{self.name}: a line is longer than {MAX_JSON_BYTES // MIB} MiB")
-            if has_ended or stop.is_set():
+            if len(rest) > MAX_JSON_BYTES:  # its start is rejected as cut off, and the rest never held
+                lines, rest, is_skipping = [*lines, rest[:1000]], b"", True
+            if has_ended := has_ended or stop.is_set():
                 lines.append(rest and rest + _rest_of_line(pipe))
             records = [line for line in lines if line.strip()]
             if is_first and records:
@@ -50,7 +54,7 @@ class Pipe:
                     raise GroundswellError(
                         f"{self.name} must hold a JSON object on each line. For other formats, watch a folder"
                     )
-            yield Batch(records, is_behind=is_behind and not has_ended)
+            yield Batch(records, is_behind=is_behind)
 
 
 def _is_object(line: bytes) -> bool:
@@ -76,6 +80,6 @@ def _read_for_a_moment(pipe: int) -> tuple[bytes, bool, bool]:
 def _rest_of_line(pipe: int) -> bytes:
     """Byte by byte, so that the next line stays in the pipe for the next reader."""
     data = bytearray()
-    while select.select([pipe], [], [], BATCH_SECONDS)[0] and (byte := os.read(pipe, 1)) not in (b"", b"\n"):
+    while select.select([pipe], [], [], _LINE_SECONDS)[0] and (byte := os.read(pipe, 1)) not in (b"", b"\n"):
         data += byte
     return bytes(data)

@@ -54,6 +54,10 @@ class LocalRunner:
             with by_reference():
                 FnApiRunner().run_via_runner_api(copy.deepcopy(self._pipeline), self._options)
             return _IN_FLIGHT[self._job][1]
+        except RuntimeError as error:
+            if isinstance(error.__context__, KeyboardInterrupt):  # Beam wraps even this
+                raise KeyboardInterrupt from None
+            raise
         finally:
             del _IN_FLIGHT[self._job]
 
@@ -65,6 +69,7 @@ class LocalRunner:
 
     def _build(self, settings: Settings) -> None:
         beam = import_beam()
+        logging.getLogger("apache_beam.runners.common").disabled = True  # it logs each error that it raises
         from apache_beam.options.pipeline_options import PipelineOptions
         from apache_beam.runners.pipeline_utils import group_by_key_input_visitor
         from apache_beam.transforms.environments import EmbeddedPythonEnvironment

@@ -90,6 +90,15 @@ def test_a_failure_at_any_write_is_resumed(archive, unbroken, tmp_path, assert_s
         assert not (out / ".state" / "spool").exists()
 
 
+def test_ctrl_c_inside_the_graph_stays_an_interrupt(archive, tmp_path, monkeypatch):
+    def interrupt(posts):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("groundswell.models.intake.add_guesses", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        groundswell.detect(archive.whole, tmp_path)
+
+
 def test_a_second_writer_is_refused_until_the_first_is_killed(archive, unbroken, tmp_path, assert_same):
     script = (
         "import pathlib, sys; from groundswell.formats.commits import locked\n"

@@ -17,13 +17,15 @@ function overlap(one, other) {
 }
 
 // Posts grouped by wording. The most typical comes first, then those that add most to what is above them.
-function representatives(posts) {
+function representatives(posts, terms) {
+  const topical = wordingOf(terms.join(" "));
   const entries = posts.map((post) => ({ post, wording: wordingOf(post.text), novelty: 1 }));
   const uses = new Map();
   for (const { wording } of entries) for (const word of wording) uses.set(word, (uses.get(word) ?? 0) + 1);
   for (const entry of entries)
     entry.typical =
-      sum([...entry.wording].map((word) => Math.log1p(uses.get(word)))) / Math.sqrt(entry.wording.size + 10);
+      sum([...entry.wording].map((word) => (topical.has(word) ? 1 : 0.1) * Math.log1p(uses.get(word)))) /
+      Math.sqrt(entry.wording.size + 10);
 
   const chosen = [];
   for (let rest = entries; rest.length && chosen.length < MAX_POSTS;) {
@@ -66,7 +68,10 @@ function postsCard(story) {
   if (page.overview.redacted)
     return card("Posts", note("This report is redacted: it holds no posts and no authors."));
   const posts = story.sample ?? [];
-  const items = representatives(posts.filter(({ text }) => text)).map(postItem);
+  const items = representatives(
+    posts.filter(({ text }) => text),
+    story.terms,
+  ).map(postItem);
   const pictured = [
     ...new Map(posts.filter(({ picture }) => picture).map((post) => [post.picture, post])).values(),
   ];

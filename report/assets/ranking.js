@@ -29,7 +29,14 @@ function ranked(stories, { start, stop }, events) {
         posts: sum(places.map((at) => story.posts[at])),
       });
   }
-  return entries.sort((one, other) => other.weight - one.weight || (one.story.id < other.story.id ? -1 : 1));
+  // The server searches every hour of a story. Those that show the words come before those that once had them.
+  const shows = mentions(page.route.q);
+  return entries.sort(
+    (one, other) =>
+      shows(other.story) - shows(one.story) ||
+      other.weight - one.weight ||
+      (one.story.id < other.story.id ? -1 : 1),
+  );
 }
 
 const seriesOf = (story) =>

@@ -138,7 +138,7 @@ function trendsCard(story) {
   return card(
     title,
     legend(
-      ["accent", "Posts with the term"],
+      ["accent", "Share of the hour's posts"],
       ["muted", "Expected", "dashes"],
       ["warm", "Exponential fit", "stroke"],
     ),
@@ -156,21 +156,23 @@ function termTrend(story, { term, start, counts, expected, deviation, fit, rate,
     .filter(({ hour }) => hour > story.hour - TREND_BEFORE && hour <= story.hour + TREND_AFTER);
   const curve = (shown, shareAt, line, name) => ({
     x: shown.map(({ hour }) => hourOnAxis(hour)),
-    y: shown.map(({ hour, total }) => total * shareAt(hour)),
+    y: shown.map(({ hour }) => shareAt(hour)),
     mode: "lines",
     line: { width: 1.5, ...line },
-    hovertemplate: `%{y:,.1f} ${name}<extra></extra>`,
+    hovertemplate: `%{y:.1%} ${name}<extra></extra>`,
   });
   const bins = { unit: "hour", length: HOUR, walls: points.map(({ hour }) => page.clock.wall(hour * HOUR)) };
   const traces = [
     {
       ...columns(
         bins,
-        points.map(({ posts }) => posts),
+        points.map(({ posts, total }) => posts / total),
         "accent",
         "posts",
       ),
       offset: -0.44 * HOUR,
+      customdata: points.map(({ posts }) => posts),
+      hovertemplate: "%{y:.1%}, %{customdata:,} posts<extra></extra>",
     },
     expected != null && curve(points, () => expected, { color: colour("muted"), dash: "dot" }, "expected"),
     fit > 0 &&
@@ -191,13 +193,13 @@ function termTrend(story, { term, start, counts, expected, deviation, fit, rate,
       tickformat: points.length > 24 ? "%-d %b" : "%H:%M",
       nticks: points.length > 24 ? 3 : 5,
     },
-    y: { nticks: 3 },
-    margin: { ...MARGIN, l: 36, b: 22 },
+    y: { nticks: 3, tickformat: "~%" },
+    margin: { ...MARGIN, l: 44, b: 22 },
     shapes: [rule(hourOnAxis(story.hour))],
   };
   return h(
     ".trend",
     h(".list-title", h("h3", h("bdi", term)), h("span", measures)),
-    chart("The term's posts by the hour", traces.filter(Boolean), layout),
+    chart("The term's share of each hour's posts", traces.filter(Boolean), layout),
   );
 }

@@ -47,6 +47,10 @@ _THINGS = (
     "coffee pizza sleep homework socks naps pancakes holidays puzzles laundry toast playlists puppies "
     "noodles haircuts blankets cereal doodles sneakers podcasts cookies pillows bagels crayons tacos slippers"
 )
+_ODDITIES = (
+    "brie gouda feta cheddar wizard pirate dragon jedi ghost robot sofa laser box tuna curtain throne "
+    "empire secret tiny grumpy majestic forbidden sneaky eternal revenge destiny butler kingdom"
+)
 _ENDINGS = ("lol", "haha", "so much", "right now", "ugh", "today!", "omg", "you know?", "tbh", "")
 
 _Post = tuple[float, str, str, str]  # hours since START, author, text, what was planted
@@ -77,6 +81,10 @@ def _chat(random: Random) -> str:
     return f"{random.choice(_MOODS)} {things} {random.choice(_ENDINGS)}".strip()
 
 
+def _quip(random: Random) -> str:
+    return f"my {' '.join(random.sample(_ODDITIES.split(), 3))}"
+
+
 def _events(random: Random) -> Iterator[_Post]:
     for name, (day, hour, count, openings, details) in EVENTS.items():
         for _ in range(count):
@@ -88,7 +96,7 @@ def _events(random: Random) -> Iterator[_Post]:
 def _memes(random: Random) -> Iterator[_Post]:
     for tag, (day, hour, count) in MEMES.items():
         for _ in range(count):
-            yield _burst(random, day, hour), _someone(random), f"{tag} {_chat(random)}", "meme"
+            yield _burst(random, day, hour), _someone(random), f"{tag} {_quip(random)}", "meme"
     for day in range(0, DAYS, 7):
         for _ in range(25):
             yield (

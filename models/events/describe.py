@@ -11,12 +11,12 @@ from groundswell.models.kernels import kernel
 from groundswell.models.stage import Outputs, Stateless, Tables, in_order, matrix
 
 SHOWN_TERMS = 10
-HEADLINE_PADDING = 10.0  # words added to every post's length, or two bare key words would always win
+HEADLINE_PADDING = 10.0  # words added to each post's length, or two bare key words would always win
 STRAY_TERMS, STRAY_AGE_HOURS = 3, 24
 
 
 class Describe(Stateless):
-    """Takes "posts", "members" and "measured"; yields "posts" as they are stored, their "counts", and "described".
+    """Takes "posts", "members" and "measured"; yields "posts" to store, their "counts", and "described".
 
     Headline and terms come from the cluster's posts of that hour, so no stage has to remember any text.
     """

@@ -16,7 +16,7 @@ from groundswell.models.events.classifier import EventModel, probability
 from groundswell.models.events.fitting import MIN_EXAMPLES, Penalties, calibration, fit, folds
 
 FOLDS = 10
-CUTOFFS = (0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.55, 0.6)
+CUTOFFS = (0.25, 0.3, 0.35, 0.4, 0.45, 0.5)
 SEARCH = tuple(itertools.starmap(Penalties, itertools.product((0.01, 0.03, 0.1), (1.0, 5.0))))
 
 
@@ -25,7 +25,7 @@ def train(
 ) -> tuple[EventModel, dict[str, Any]]:
     """The model with the least held-out log loss, and how it did in cross-validation.
 
-    Its cutoff is the one with the best held-out macro F1.
+    Its cutoff is the strictest whose held-out macro F1 is within a standard error of the best.
     """
     rows = rows.sort_by([("source", "ascending"), ("key", "ascending")])
     labels = np.array(rows["label"].to_pylist())
@@ -59,12 +59,14 @@ def train(
         cutoff: f1_score(labels[decided] == "event", probabilities[decided] >= cutoff, average="macro")
         for cutoff in CUTOFFS
     }
+    best = max(f1_by_cutoff.values())
+    error = (best * (1 - best) / decided.sum()) ** 0.5
     model = fit(rows, penalties, rivals)
     model = dataclasses.replace(
         model,
         effects=model.effects * slopes[:, None, None],
         biases=model.biases * slopes + shifts,
-        cutoff=max(CUTOFFS, key=f1_by_cutoff.__getitem__),
+        cutoff=max(cutoff for cutoff, f1 in f1_by_cutoff.items() if f1 >= best - error),
     )
     report = {
         "labels": dict(sorted(counts.items())),

@@ -80,7 +80,7 @@ def test_traits():
     traits = dict(zip(TRAITS, tokens("I saw 2 BIG Whales! http://x.y #wow")["traits"], strict=True))
     assert {name: round(value, 2) for name, value in traits.items() if value} == {
         "posts": 1, "hashtag": 1, "link": 1, "personal": 1, "exclamation": 1, "number": 1,
-        "length": 5, "hashtags": 1, "capitalised": 0.2, "shouted": 0.2, "grammar": 0.2,
+        "length": 5, "hashtags": 1, "capitalised": 0.2, "shouted": 0.2, "grammar": 0.2, "numerals": 0.2,
     }  # fmt: skip
 
 

@@ -31,6 +31,7 @@ USUAL_NAMES = {
     "repost_of": "repost_of repost_of_id retweet_of_id retweet_of retweeted_status.id_str retweeted_status.id"
     " retweeted_id retweet_id retweet_status_id retweet_tweet_id referenced_tweets.retweeted.id",
     "is_reply": "is_reply",
+    "is_sensitive": "is_sensitive possibly_sensitive sensitive",
     "reply_to": "reply_to_id in_reply_to_status_id_str in_reply_to_status_id in_reply_to_id"
     " in_reply_to_tweet_id reply_to_status_id referenced_tweets.replied_to.id in_reply_to reply_to",
 }

@@ -13,7 +13,7 @@ from groundswell.models.kernels import kernel
 LINK = "://"  # stands for every link
 EMOJI = "*"  # stands for every pictograph
 
-GAP, LETTER, SIGIL, PUNCTUATION, SYMBOL, UNSPACED, HIRAGANA, KATAKANA = range(8)
+GAP, LETTER, SIGIL, PUNCTUATION, SYMBOL, UNSPACED, HIRAGANA, KATAKANA, VOWEL_SIGN = range(9)
 _CODE_POINTS = 0x20000  # above this lie only rare ideographs and invisible tags
 _SCRIPTS = (
     (0x0E00, 0x0EFF, UNSPACED),  # Thai, Lao
@@ -77,6 +77,7 @@ def _character_classes() -> Array:
     for first, last, script in _SCRIPTS:
         block = classes[first : last + 1]
         block[block == LETTER] = script
+    classes[(classes == UNSPACED) & (categories == "Mn")] = VOWEL_SIGN  # belongs to the letter before it
     classes[categories == "So"] = SYMBOL
     classes[0xFE00:0xFE10] = classes[0x20E3] = GAP  # marks that only restyle an emoji
     for characters, kind in (("_\u200c", LETTER), ("#＃@＠", SIGIL), ("?!？！", PUNCTUATION)):
@@ -130,16 +131,17 @@ def _scan(bounds: Array, data: Array, classes: Array) -> tuple[Array, Array, Arr
                         after += 1
             elif kind == SIGIL and previous != LETTER:
                 is_tag = data[after - 1] & 0x1F == 3  # the last byte of either # sign
-                wanted = 1 << LETTER | (7 << UNSPACED if is_tag else 0)
+                wanted = 1 << LETTER | (15 << UNSPACED if is_tag else 0)
                 stop = _skip(data, after, end, classes, wanted)
                 if stop == after:
                     start = stop
                 else:
                     after, kind = stop, GAP  # so that #one#two is two tags
             elif kind == UNSPACED:
+                stop = after = _skip(data, after, end, classes, 1 << VOWEL_SIGN)
                 following, pair_end = _peek(data, after, end, classes)
                 if following == UNSPACED:
-                    stop = pair_end
+                    stop = _skip(data, pair_end, end, classes, 1 << VOWEL_SIGN)
                 elif previous == UNSPACED:
                     start = stop
             elif kind == SYMBOL:

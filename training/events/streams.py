@@ -13,8 +13,8 @@ from pathlib import Path
 import pandas as pd
 
 STREAMS = (
-    "congress-2019-2020", "crisislex-t6", "event2018-fr", "events2012-day1", "health-news",
-    "ira-2014-2016", "pheme", "reddit-food-titles", "sample-2011",
+    "congress-2019-2020", "crisislex-t6", "event2018-fr", "events2012-day1", "food-keyword-tweets",
+    "health-news", "ira-2014-2016", "pheme", "reddit-food-titles", "sample-2011",
 )  # fmt: skip
 
 
@@ -27,6 +27,9 @@ def main(data: Path, out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     for name in STREAMS:
         posts = pd.read_parquet(data / f"{name}.parquet")
+        if "created_at" not in posts:  # synthetic times, which make a dense stream of everyday chatter
+            posts = posts.sample(frac=1, random_state=0)
+            posts["created_at"] = pd.date_range("2016-06-01", periods=len(posts), freq="s", tz="UTC")
         kept = posts[~posts.text.map(comparable).isin(held_out)]
         kept.to_parquet(out / f"{name}.parquet", index=False)
         print(f"{name}: {len(kept):,} of {len(posts):,} posts")

@@ -8,6 +8,7 @@ import apache_beam as beam
 import pyarrow as pa
 import pyarrow.compute as pc
 from apache_beam.coders import BytesCoder, VarIntCoder
+from apache_beam.metrics import Metrics
 from apache_beam.transforms.userstate import (
     BagStateSpec,
     ReadModifyWriteStateSpec,
@@ -17,7 +18,7 @@ from apache_beam.transforms.userstate import (
 from apache_beam.transforms.window import GlobalWindow
 from apache_beam.utils.timestamp import Timestamp
 
-from groundswell.formats.arrays import pack, unpack
+from groundswell.formats.arrays import Arrays, pack, unpack
 from groundswell.formats.schema import HOUR_MICROS
 from groundswell.models.stage import Stage
 from groundswell.transforms.parts import Part, PartCoder
@@ -26,6 +27,7 @@ SNAPSHOT = "snapshot"
 SNAPSHOT_SCHEMA = pa.schema([("stage", pa.string()), ("key", pa.string()), ("state", pa.large_binary())])
 OPEN_POSTS = "open posts"  # the last hour of a bounded run, which a resumed run must read again
 STATE_VERSION = 1
+METRICS = "groundswell"  # the namespace of all Beam metrics
 IDLE_HOURS = 24  # for which the leading stage goes on closing empty hours
 Keyed = tuple[str, Part]
 
@@ -34,6 +36,7 @@ Keyed = tuple[str, Part]
 INTAKE_DELAY, GATE_DELAY, SHARD_DELAY, WINDOW_DELAY, MERGE_DELAY, DESCRIBE_DELAY, RANK_DELAY = range(
     0, 70, 10
 )
+SINK_DELAY = 100
 
 
 def end_of(hour: int, delay: int = 0) -> Timestamp:
@@ -169,10 +172,18 @@ class _StageFn(beam.DoFn):
             saved = pack(arrays, self._name, STATE_VERSION)
             if self._streaming:
                 memory.write(saved)
+                self._report(key, len(saved), arrays)
             else:
                 memory.clear()
                 yield Part(SNAPSHOT, pa.table([[self._name], [key], [saved]], schema=SNAPSHOT_SCHEMA))
         yield from _advance(stage, parts, provisional=True)
+
+    def _report(self, key: str, size: int, arrays: Arrays) -> None:
+        """Gauges keep only their last value, so each key has its own."""
+        suffix = f"{self._name} {key}".strip().replace(" ", "_").replace("/", "_")
+        Metrics.gauge(METRICS, f"state_bytes_{suffix}").set(size)
+        if "clusters" in arrays:
+            Metrics.gauge(METRICS, f"live_clusters_{key}").set(len(arrays["clusters"]))
 
     def _wake_by(self, hour: int, due: Any, close: Any) -> None:
         set_for = due.read()

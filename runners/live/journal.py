@@ -127,11 +127,14 @@ class Journal:
 
     def prune(self, last_hour: int, last_number: int) -> None:
         """Drops what a commit took, a little at a time."""
-        some = "SELECT number FROM parts WHERE hour <= ? AND +number <= ? LIMIT 200"
-        while self.sql.execute(
-            f"DELETE FROM parts WHERE number IN ({some})", (last_hour, last_number)
-        ).rowcount:
-            pass
+        some = "SELECT number FROM parts WHERE hour <= ? AND +number <= ? LIMIT 50"
+        while True:
+            began = time.monotonic()
+            if not self.sql.execute(
+                f"DELETE FROM parts WHERE number IN ({some})", (last_hour, last_number)
+            ).rowcount:
+                return
+            time.sleep(time.monotonic() - began)  # SQLite has no queue, so others need gaps to get a turn
 
     def note_deletions(self, deletions: Sequence[Deletion], *, lasting: bool = False) -> None:
         expires = None if lasting else time.time() + NOTICE_SECONDS

@@ -116,7 +116,7 @@ class Watch:
             if self._receiver.error:
                 raise self._receiver.error
         except Exception as error:
-            cause = error if isinstance(error, GroundswellError) else type(error).__name__
+            cause = error if isinstance(error, GroundswellError | sqlite3.Error) else type(error).__name__
             with contextlib.suppress(sqlite3.Error, OSError):
                 self._raise([notice("failed", f"the watch has stopped: {cause}", time.time())])
             raise

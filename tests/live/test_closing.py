@@ -72,7 +72,8 @@ def everything_in(folder):
     return (raw.decode(errors="ignore") + str([rows.to_pylist() for rows in tables])).lower()
 
 
-def test_forgetting_an_author_leaves_no_word_of_theirs(tmp_path, settings, capsys):
+@pytest.mark.parametrize("whom", [["--author", "@MALLORY"], ["--post", "m0", "m1", "m2", "m3", "late"]])
+def test_forgetting_leaves_no_word_of_the_posts_or_their_reposts(tmp_path, settings, capsys, whom):
     def story(hour):
         secret = "zanzibar volcano erupts island ash cloud"
         mine = [post(f"m{hour}", hour + 0.1, secret, author="Mallory", url="https://x/mallory")]
@@ -84,7 +85,7 @@ def test_forgetting_an_author_leaves_no_word_of_theirs(tmp_path, settings, capsy
     with open_writer(tmp_path, settings, ReadOptions()) as writer:
         closer, journal = Closer(writer, "test", 1000), Journal(tmp_path)
         journal.add("posts", table([*story(0), *story(1)]))
-        journal.add("rejected", pa.table([["f"], [1], ["no time"], ["9,mallory,zanzibar"]], schema=REJECTED))
+        journal.add("rejected", pa.table([["f"], [1], ["no time"], ["m3,mallory,zanzibar"]], schema=REJECTED))
         journal.add("counts", counted("rejected", 1, "no time"))
         closer.commit(START_HOUR + 1, START_HOUR, 0)
         journal.add("posts", table([*story(2), post("late", 0, "zanzibar", author="mallory")]))
@@ -98,7 +99,7 @@ def test_forgetting_an_author_leaves_no_word_of_theirs(tmp_path, settings, capsy
     for shown in (*before, *events.to_pylist(), *raised(tmp_path)):
         assert "zanzibar" in shown["headline"] and "zanzibar" in shown["terms"]
 
-    assert main(["forget", str(tmp_path), "--author", "@MALLORY"]) == 0
+    assert main(["forget", str(tmp_path), *whom]) == 0
     assert "Erased 7 posts" in capsys.readouterr().out
     stored = everything_in(tmp_path)
     assert "zanzibar" not in stored and "x/mallory" not in stored

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from groundswell.formats.arrays import Array, Arrays
 
+STATE_VERSION = 1  # of what stages save
 Tables = Mapping[str, pa.Table]
 Outputs = Iterator[tuple[str, pa.Table]]
 

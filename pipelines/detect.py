@@ -5,6 +5,7 @@ from pathlib import Path
 import apache_beam as beam
 
 from groundswell.models.events.classifier import read_model
+from groundswell.models.hashtags.stage import MORE
 from groundswell.pipelines.settings import Settings
 from groundswell.transforms.clusters import ClusterPosts
 from groundswell.transforms.hashtags import FindHashtagEvents
@@ -39,6 +40,7 @@ class DetectEvents(beam.PTransform):
         settings, streaming, snapshots = self._settings, self._streaming, self._snapshots
         model = Path(settings.model).read_bytes() if settings.model else None
 
+        more, parts = split_off("More", parts, MORE)
         posts, unread = split_off("Read", parts, "posts", "clock")
         posts, unaccepted = split_off(
             "Accepted", posts | AcceptPosts(streaming=streaming, snapshots=snapshots), "posts"
@@ -52,7 +54,8 @@ class DetectEvents(beam.PTransform):
             outputs.append(off_topic)
         posts |= Tokenise()
         outputs.append(
-            posts
+            (posts, more)
+            | "Hashtag inputs" >> beam.Flatten()
             | FindHashtagEvents(
                 settings.day_zone, settings.hashtag_model, streaming=streaming, snapshots=snapshots
             )

@@ -48,6 +48,8 @@ def run_step(
     carried: Sequence[Named],
     closed_hour: int | None,
     through: int | None,
+    *,
+    more: bool = False,
 ) -> Step:
     posts = [table for table in posts if len(table)]
     entering = [*posts, *(table for name, table in carried if name == OPEN_POSTS and len(table))]
@@ -56,6 +58,8 @@ def run_step(
         tables.append(("clock", pa.table({"hour": [through]})))
     elif entering:
         through = max(int(hours_of(table).max()) for table in entering) - 1
+    if more:
+        tables.append(("more", pa.table({"hour": [through]})))
     closed = max((hour for hour in (closed_hour, through) if hour is not None), default=None)
     step = Step([part for part in runner(settings, tables) if part.name != "clock"], closed)
     _check(step, sum(map(len, entering)), carried)

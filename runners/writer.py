@@ -172,15 +172,25 @@ class Writer:
     def add(self, name: str, rows: pa.Table) -> None:
         self.tables.append(name, rows)
 
-    def run(self, posts: Sequence[pa.Table], through: int | None = None, after: Step | None = None) -> Step:
+    def run(
+        self,
+        posts: Sequence[pa.Table],
+        through: int | None = None,
+        after: Step | None = None,
+        *,
+        more: bool = False,
+    ) -> Step:
         """Runs the graph on received posts, and changes nothing.
 
         Args:
             through: The last hour to close. By default, all but the latest.
             after: Continue from this step, instead of from the last commit.
+            more: Another step follows at once, so hashtags need not be judged in this one.
         """
         start = after or self
-        return run_step(self._runner, self.settings, posts, start.carried, start.closed_hour, through)
+        return run_step(
+            self._runner, self.settings, posts, start.carried, start.closed_hour, through, more=more
+        )
 
     def rewrite(self, edit: Callable[[str, pa.Table], pa.Table]) -> None:
         """Passes every stored row through `edit`, which returns the very same table to change nothing.

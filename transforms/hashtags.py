@@ -10,7 +10,7 @@ from apache_beam.transforms.window import FixedWindows, GlobalWindows, Timestamp
 
 from groundswell.models.hashtags.classifier import HashtagModel, load_model
 from groundswell.models.hashtags.days import add_counts, check_time_zone, closing_hour, count_days, split_days
-from groundswell.models.hashtags.stage import COUNTS, HashtagStage
+from groundswell.models.hashtags.stage import COUNTS, MORE, HashtagStage
 from groundswell.transforms.hourly import MERGE_DELAY, SHARD_DELAY, WINDOW_DELAY, Keyed, RunStage, end_of
 from groundswell.transforms.parts import Part, PartCoder
 
@@ -47,19 +47,25 @@ class FindHashtagEvents(beam.PTransform):
         self._judge = RunStage("hashtags", make_stage, MERGE_DELAY, streaming=streaming, snapshots=snapshots)
 
     def expand(self, parts: beam.PCollection) -> beam.PCollection:
-        return (
+        more = parts | "More" >> beam.FlatMap(_more).with_output_types(Keyed)
+        days = (
             parts
             | "Count" >> beam.FlatMap(_count, self._time_zone).with_output_types(tuple[DayKey, Part])
             | "Days" >> beam.WindowInto(DAY_WINDOWS)
             | "Sum" >> beam.CombinePerKey(_SumCounts())
             | "All time" >> beam.WindowInto(GlobalWindows())
             | "Close" >> beam.Map(_close_day, self._time_zone).with_output_types(Keyed)
-            | self._judge
         )
+        return (days, more) | beam.Flatten() | self._judge
 
 
 def _make_stage(model: bytes, time_zone: str, daily: bool, _key: str) -> HashtagStage:
     return HashtagStage(HashtagModel.from_bytes(model), time_zone, daily=daily)
+
+
+def _more(part: Part) -> Iterator[Keyed]:
+    if part.name == MORE:
+        yield "all", part
 
 
 def _count(part: Part, time_zone: str) -> Iterator[TimestampedValue]:

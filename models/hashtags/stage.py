@@ -16,6 +16,7 @@ from groundswell.models.hashtags.verdicts import VERDICTS, judge
 from groundswell.models.stage import Outputs, Tables
 
 COUNTS, HASHTAGS, CHANGES = "hashtag_counts", "hashtags", "hashtag_changes"
+MORE = "more"  # another slice follows at once, so a judgement now would be wasted
 
 # Stored rows never change, so each judgement is a new edition of the table. The last day and the posts
 # seen on it so far put editions in order.
@@ -24,7 +25,7 @@ STORED = pa.schema([*VERDICTS, *EDITION])
 
 
 class HashtagStage:
-    """Adds COUNTS to the history and yields an edition of HASHTAGS.
+    """Adds COUNTS to the history and yields an edition of HASHTAGS, unless there is MORE.
 
     Args:
         daily: Judge after every day, and also yield as CHANGES the rows whose verdict is new. Otherwise
@@ -39,12 +40,17 @@ class HashtagStage:
         self._events: dict[str, str] = {}  # the standing verdict of each tag that is an event
 
     def advance(self, tables: Tables) -> Outputs:
+        if COUNTS not in tables:
+            return
         counts = tables[COUNTS].select(DAY_COUNTS.names)
+        if MORE in tables:
+            self._history.add(counts)
+            return
         for step in [rows for _, rows in split_days(counts)] if self._daily else [counts]:
             self._history.add(step)
             edition = self._edition()
             yield HASHTAGS, edition
-            changes = self._changes(edition)
+            changes, self._events = changes_since(self._events, edition)
             if self._daily:
                 yield CHANGES, changes
 
@@ -54,16 +60,6 @@ class HashtagStage:
         stamp = (to_date(histograms.last_day), int(histograms.volume[-1]), self._time_zone)
         repeated = [pa.repeat(value, len(verdicts)) for value in stamp]
         return pa.table(verdicts.columns + repeated, schema=STORED)
-
-    def _changes(self, edition: pa.Table) -> pa.Table:
-        """The tags that became events or stopped, and those whose kind, peak, period or weekday moved."""
-        events = edition.filter(pc.field("kind") != "none")
-        parts = [events[name].cast(pa.string()) for name in ("kind", "peak", "period", "weekday")]
-        verdicts = pc.binary_join_element_wise(*parts, " ", null_handling="skip")
-        before = self._events
-        self._events = dict(zip(events["hashtag"].to_pylist(), verdicts.to_pylist(), strict=True))
-        changed = [hashtag for hashtag, _ in before.items() ^ self._events.items()]
-        return edition.filter(pc.is_in(edition["hashtag"], pa.array(changed, pa.string())))
 
     def save(self) -> Arrays:
         events = np.frombuffer(json.dumps(self._events).encode(), np.uint8)
@@ -76,3 +72,16 @@ class HashtagStage:
             )
         self._history.load(arrays)
         self._events = json.loads(arrays["events"].tobytes())
+
+
+def changes_since(before: dict[str, str], edition: pa.Table) -> tuple[pa.Table, dict[str, str]]:
+    """The tags that became events or stopped, and those whose kind, peak, period or weekday moved.
+
+    Also gives the standing verdict of each event, to pass as `before` next time.
+    """
+    events = edition.filter(pc.field("kind") != "none")
+    parts = [events[name].cast(pa.string()) for name in ("kind", "peak", "period", "weekday")]
+    verdicts = pc.binary_join_element_wise(*parts, " ", null_handling="skip")
+    now = dict(zip(events["hashtag"].to_pylist(), verdicts.to_pylist(), strict=True))
+    changed = [hashtag for hashtag, _ in before.items() ^ now.items()]
+    return edition.filter(pc.is_in(edition["hashtag"], pa.array(changed, pa.string()))), now

@@ -61,7 +61,8 @@ def run_slices(writer: Writer, backfill: Backfill, progress: Progress, *, is_loc
         for end, posts in zip(ends, slices, strict=True):
             is_warm_up = end < first_shown
             with progress.slice(sum(map(len, posts))):
-                step = writer.run(posts, end if is_warm_up or end != ends[-1] else None, after=step)
+                more = end != ends[-1]
+                step = writer.run(posts, end if is_warm_up or more else None, after=step, more=more)
             if committing:
                 committing.result()
             committing = committer.submit(_commit, writer, _silenced(step) if is_warm_up else step, end)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from groundswell.formats.errors import GroundswellError
 from groundswell.formats.schema import counted, hour_starts
 from groundswell.formats.store import Json
 from groundswell.models.hashtags.days import local_days
+from groundswell.models.hashtags.stage import CHANGES, changes_since
 from groundswell.pipelines.settings import Settings
 from groundswell.runners.backfill.options import SLICE_POSTS
 from groundswell.runners.direct import Named
@@ -24,7 +24,6 @@ from groundswell.runners.steps import Step
 from groundswell.runners.writer import Writer
 
 OVERFLOW = "beyond --max-hour, and kept in the overflow table"
-_VERDICT = ["hashtag", "kind", "peak", "period", "weekday"]
 _OVERFLOW_ROWS = 500_000  # of a file
 
 
@@ -87,13 +86,8 @@ class Closer:
         ends = hour_starts(np.array([writer.closed_hour or through, through]) + 1)
         if not edition or len(set(local_days(ends, writer.settings.day_zone))) == 1:
             return
-        events = edition.filter(pc.field("kind") != "none").select(_VERDICT).to_pylist()
-        now = {row["hashtag"]: " ".join(map(str, row.values())) for row in events}
-        changed = [tag for tag, _ in now.items() ^ writer.state.get("verdicts", {}).items()]
-        writer.add(
-            "hashtag_changes", edition.filter(pc.is_in(edition["hashtag"], pa.array(changed, pa.string())))
-        )
-        writer.state["verdicts"] = now
+        changes, writer.state["verdicts"] = changes_since(writer.state.get("verdicts", {}), edition)
+        writer.add(CHANGES, changes)
 
     def _receive_hour(self, hour: int, entries: Sequence[Entry]) -> list[pa.Table]:
         """The graph holds an hour in memory, so of one that is too large it gets a sample."""

@@ -23,13 +23,11 @@ from groundswell.models.events.describe import Describe
 from groundswell.models.events.ranking import Ranking
 from groundswell.models.events.volumes import count_terms, volume_table
 from groundswell.models.intake import Intake, prepare
-from groundswell.models.stage import Stage, Tables
+from groundswell.models.stage import STATE_VERSION, Stage, Tables
 from groundswell.models.text import hash_strings, tokenise
 from groundswell.pipelines.settings import Settings
 from groundswell.runners.direct import SNAPSHOT, Named
 from groundswell.runners.live.sample import Sample
-
-STATE_VERSION = 1
 
 
 class Step(NamedTuple):

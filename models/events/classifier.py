@@ -117,7 +117,7 @@ class EventModel:
         effects = np.empty(values.shape)
         for at in np.ndindex(values.shape[:2]):
             effects[at] = np.interp(values[at], self.knots[at], self.effects[at])
-            effects[at] *= is_known(self.features[at[1]], candidates)
+            effects[at] *= is_known(str(self.features[at[1]]), candidates)
         return effects
 
     def _sum(self, effects: Array) -> Array:

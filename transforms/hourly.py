@@ -20,13 +20,12 @@ from apache_beam.utils.timestamp import Timestamp
 
 from groundswell.formats.arrays import Arrays, pack, unpack
 from groundswell.formats.schema import HOUR_MICROS
-from groundswell.models.stage import Stage
-from groundswell.transforms.parts import Part, PartCoder
+from groundswell.models.stage import STATE_VERSION, Stage
+from groundswell.transforms.parts import PIECE_BYTES, Part, PartCoder, in_pieces
 
 SNAPSHOT = "snapshot"
 SNAPSHOT_SCHEMA = pa.schema([("stage", pa.string()), ("key", pa.string()), ("state", pa.large_binary())])
 OPEN_POSTS = "open posts"  # the last hour of a bounded run, which a resumed run must read again
-STATE_VERSION = 1
 METRICS = "groundswell"  # the namespace of all Beam metrics
 IDLE_HOURS = 24  # for which the leading stage goes on closing empty hours
 Keyed = tuple[str, Part]
@@ -80,7 +79,7 @@ class RunStage(beam.PTransform):
         else:
             own = self._snapshots | "Own snapshots" >> beam.FlatMap(_own_snapshots, self._name)
         return (
-            (keyed, own)
+            (keyed | "Pieces" >> beam.FlatMap(in_pieces), own)
             | beam.Flatten()
             | "Advance" >> beam.ParDo(self._fn).with_input_types(Keyed).with_output_types(Part)
         )
@@ -89,8 +88,14 @@ class RunStage(beam.PTransform):
 def _own_snapshots(part: Part, stage: str) -> Iterator[Keyed]:
     if part.name == SNAPSHOT:
         own = part.table.filter(pc.field("stage") == stage)
-        for row, key in enumerate(own["key"].to_pylist()):
-            yield key, Part(SNAPSHOT, own.slice(row, 1))
+        for key, state in zip(own["key"].to_pylist(), own["state"].to_pylist(), strict=True):
+            for start in range(0, len(state), PIECE_BYTES):
+                yield (
+                    key,
+                    Part(
+                        SNAPSHOT, pa.table({"start": [start], "state": [state[start : start + PIECE_BYTES]]})
+                    ),
+                )
 
 
 class _StageFn(beam.DoFn):
@@ -113,18 +118,15 @@ class _StageFn(beam.DoFn):
         self,
         element: Keyed,
         buffer: Any = beam.DoFn.StateParam(BUFFER),
-        memory: Any = beam.DoFn.StateParam(MEMORY),
         due: Any = beam.DoFn.StateParam(DUE),
         close: Any = beam.DoFn.TimerParam(CLOSE),
     ) -> None:
         part = element[1]
         if not self._streaming:
             close.set(GlobalWindow().max_timestamp())
-        if part.name == SNAPSHOT:
-            memory.write(part.table["state"][0].as_py())
-        elif len(part.table):
+        if len(part.table):
             buffer.add(part)
-            if self._streaming:
+            if self._streaming and part.name != SNAPSHOT:
                 self._wake_by(_first_hour([part]), due, close)
 
     @on_timer(CLOSE)
@@ -140,6 +142,9 @@ class _StageFn(beam.DoFn):
     ) -> Iterator[Part]:
         parts = list(buffer.read())
         buffer.clear()
+        if pieces := [part.table for part in parts if part.name == SNAPSHOT]:
+            memory.write(b"".join(pa.concat_tables(pieces).sort_by("start")["state"].to_pylist()))
+            parts = [part for part in parts if part.name != SNAPSHOT]
         if self._streaming:
             hour = now.micros // HOUR_MICROS - 1
             parts, waiting = _split(parts, hour)

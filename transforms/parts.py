@@ -26,6 +26,7 @@ class Part:
     provisional: bool = False
 
 
+PIECE_BYTES = 8 << 20  # Flink fails on a record that outgrows a sort buffer: 50 MB for each GB it manages
 _HELD: ContextVar[list[Part] | None] = ContextVar("held", default=None)
 
 
@@ -76,6 +77,17 @@ def split_off(label: str, parts: beam.PCollection, *names: str) -> tuple[beam.PC
     named = parts | label >> beam.Filter(lambda part: part.name in names).with_output_types(Part)
     rest = parts | f"Not {label}" >> beam.Filter(lambda part: part.name not in names).with_output_types(Part)
     return named, rest
+
+
+def in_pieces(element: tuple[str, Part]) -> Iterator[tuple[str, Part]]:
+    """Cuts a keyed part down to what a runner can shuffle."""
+    key, part = element
+    if _HELD.get() is not None or part.table.nbytes <= PIECE_BYTES:
+        yield element
+        return
+    rows = max(1, len(part.table) * PIECE_BYTES // part.table.nbytes)
+    for start in range(0, len(part.table), rows):
+        yield key, replace(part, table=part.table.slice(start, rows))
 
 
 def by_language(part: Part) -> Iterator[tuple[str, Part]]:

@@ -6,7 +6,7 @@ import signal
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,11 +27,11 @@ class Server:
     log: str
 
     @classmethod
-    def start(cls, command: Sequence[str], log: Path) -> "Server":
+    def start(cls, command: Sequence[str], log: Path, stdin: int = subprocess.DEVNULL) -> "Server":
         with log.open("ab") as output:
             process = subprocess.Popen(
                 command,
-                stdin=subprocess.DEVNULL,
+                stdin=stdin,
                 stdout=output,
                 stderr=output,
                 cwd=log.parent,
@@ -62,6 +62,20 @@ class Server:
         deadline = time.monotonic() + seconds
         while self.is_running and time.monotonic() < deadline:
             time.sleep(0.1)
+
+
+@contextlib.contextmanager
+def helper_server(command: Sequence[str], log: Path) -> Iterator[Server]:
+    """A server that ends with the block, or with this process should that be killed."""
+    watched, held = os.pipe()
+    ending_at_eof = 'exec 3<&0; (cat <&3; kill -KILL 0) & exec "$@" </dev/null'
+    server = Server.start(["sh", "-c", ending_at_eof, "sh", *command], log, stdin=watched)
+    try:
+        yield server
+    finally:
+        server.stop(grace_seconds=0)
+        os.close(watched)
+        os.close(held)
 
 
 def await_ready(is_ready: Callable[[], bool], servers: Mapping[str, Server]) -> None:

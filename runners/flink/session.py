@@ -16,7 +16,7 @@ from apache_beam.runners.portability.portable_runner import PortableRunner
 from groundswell.formats.errors import GroundswellError
 from groundswell.runners.flink.cluster import LOGGING, Cluster, cluster_folder
 from groundswell.runners.flink.jars import FLINK_SERIES, java, runner_class_path
-from groundswell.runners.flink.processes import LOOPBACK, Server, await_ready, free_ports, is_listening
+from groundswell.runners.flink.processes import LOOPBACK, await_ready, free_ports, helper_server, is_listening
 from groundswell.runners.flink.rest import ENDED, Flink, root_cause
 
 SIDECAR_POOL = "localhost:50000"  # where Beam's container listens when it is started with --worker_pool
@@ -87,8 +87,7 @@ class Session:
         with tempfile.TemporaryDirectory() as scratch:
             (port,) = free_ports(0)
             staging = scratch if "://" in folder else f"{folder}/staged"
-            server = Server.start(_job_server(port, staging), Path(scratch, "job-server.log"))
-            try:
+            with helper_server(_job_server(port, staging), Path(scratch, "job-server.log")) as server:
                 flags = self._flags(job_name=name, job_endpoint=f"{LOOPBACK}:{port}", **options)
                 pipeline = beam.Pipeline(PortableRunner(), PipelineOptions(flags, save_main_session=False))
                 build(pipeline)
@@ -101,8 +100,6 @@ class Session:
                         raise GroundswellError(f"Flink did not take the job: {root_cause(trace or log)}")
                     time.sleep(0.5)
                 return new.pop()
-            finally:
-                server.stop(grace_seconds=0)
 
     def _flags(self, **options: object) -> list[str]:
         defaults: Mapping[str, object] = {

@@ -37,6 +37,25 @@ def test_everything_listens_on_loopback_only_while_a_job_is_submitted_and_runs(b
         assert {address.ip.removeprefix("::ffff:") for address in listening[name]} == {"127.0.0.1"}, name
 
 
+def test_a_killed_command_leaves_no_job_server(bench, tmp_path):
+    (file := tmp_path / "posts.csv").write_text("created_at,text\n2024-05-01T10:00,hello there\n")
+    command = bench.spawn("detect", file, "--out", tmp_path / "out", "--runner=flink")
+
+    def job_server():
+        with suppress(psutil.NoSuchProcess):
+            return [child for child in psutil.Process(command.pid).children() if child.name() == "java"]
+
+    (server,) = bench.until(job_server, "the job server")
+    command.kill()
+
+    def has_ended():
+        with suppress(psutil.NoSuchProcess):
+            return server.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    bench.until(has_ended, "the job server to end")
+
+
 def test_two_slices_on_flink_equal_one_local_run(bench, tmp_path):
     posts = stream(count=4000, hours=30)
     posts += posts[:50]

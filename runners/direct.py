@@ -21,6 +21,8 @@ Runner: TypeAlias = Callable[[Settings, Sequence[Named]], list["Part"]]
 
 CARRIED = SNAPSHOT, OPEN_POSTS = "snapshot", "open posts"  # what one bounded run hands to the next
 
+SAMPLING_MILLISECONDS = 10
+
 # The worker is this very process, so tables go in and out by reference instead of being pickled.
 _IN_FLIGHT: dict[str, tuple[Sequence[Named], list["Part"]]] = {}
 
@@ -72,9 +74,13 @@ class LocalRunner:
         logging.getLogger("apache_beam.runners.common").disabled = True  # it logs each error that it raises
         from apache_beam.options.pipeline_options import PipelineOptions
         from apache_beam.runners.pipeline_utils import group_by_key_input_visitor
+        from apache_beam.runners.worker.statesampler import StateSampler
         from apache_beam.transforms.environments import EmbeddedPythonEnvironment
 
         from groundswell.transforms.parts import Part
+
+        # Each stage of each slice ends by waiting out its profiler's sleep, which is up to 200 ms by default.
+        StateSampler.__init__.__defaults__ = (SAMPLING_MILLISECONDS,)
 
         self._options = PipelineOptions([], save_main_session=False, experiments=["beam_fn_api"])
         pipeline = beam.Pipeline("apache_beam.runners.portability.fn_api_runner.FnApiRunner", self._options)

@@ -23,3 +23,4 @@ def run(arguments: argparse.Namespace) -> None:
         f"A synthetic stream: {len(EVENTS)} planted events among {len(MEMES)} memes, a spam bot and chatter."
     )
     print(describe_run(detect(demo_posts(), arguments.out, reading=ReadOptions(keep=("planted",)))))
+    print(f"To browse it, open {arguments.out / 'report.html'}")

@@ -25,11 +25,21 @@ class Index(NamedTuple):
 def build_index(centroids: Bags, keys: Array, limit: int) -> Index:
     """Indexes the centroids under the given keys, leaving room for one more posting for each key."""
     table, slots, terms = number(keys)
-    wanted = np.zeros(len(keys) + 1, np.int64)
-    hits = np.empty(len(centroids.entries), np.int32)
-    for at in range(len(hits)):
-        hits[at] = slots[slot_of(table, centroids.entries[at].key)]
-        wanted[hits[at]] += 1  # a miss lands in the spare last place
+    # Most entries are of other terms. A sieve turns them away without a branch to mispredict.
+    sieve = np.zeros(8 * len(table), np.uint8)
+    for key in keys:
+        sieve[key >> 3 & len(sieve) - 1] = 1
+    offsets, entries = centroids
+    places, rows = np.empty(len(entries) + 1, np.int32), np.empty(len(entries) + 1, np.int32)
+    count = 0
+    for row in range(len(offsets) - 1):
+        for at in range(offsets[row], offsets[row + 1]):
+            places[count], rows[count] = at, row
+            count += sieve[entries[at].key >> 3 & len(sieve) - 1]
+    wanted, hits = np.zeros(len(keys) + 1, np.int64), np.empty(count, np.int32)
+    for hit in range(count):
+        hits[hit] = slots[slot_of(table, entries[places[hit]].key)]
+        wanted[hits[hit]] += 1  # a miss lands in the spare last place
     ends = np.zeros(len(keys), np.int64)
     for term in range(len(keys)):
         ends[term] = min(wanted[term], limit)
@@ -42,11 +52,9 @@ def build_index(centroids: Bags, keys: Array, limit: int) -> Index:
 
     postings = np.empty(starts[-1], POSTING)
     free = ends.copy()
-    for row in range(len(centroids.offsets) - 2, -1, -1):
-        for at in range(centroids.offsets[row], centroids.offsets[row + 1]):
-            term = hits[at]
-            if term >= 0 and free[term] > starts[term]:
-                free[term] -= 1
-                postings[free[term]].row = row
-                postings[free[term]].weight = centroids.entries[at].weight
+    for hit in range(count - 1, -1, -1):
+        term = hits[hit]
+        if term >= 0 and free[term] > starts[term]:
+            free[term] -= 1
+            postings[free[term]].row, postings[free[term]].weight = rows[hit], entries[places[hit]].weight
     return Index(terms, starts, ends, postings)

@@ -3,6 +3,8 @@
 All the thinking is done once for each distinct word; a kernel then spreads it over the posts.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,6 +23,9 @@ COMMON_WORD_WEIGHT = 0.5
 MAX_TERMS = 128  # of a post; the opening of an essay says what it is about
 
 TOKEN_COLUMNS = ["terms", "weights", "spellings", "marks", "traits"]
+SOCIAL_MARKS = ["is_repost", "is_reply", "has_mention"]
+_READ_COLUMNS = ["text", "author", *SOCIAL_MARKS]
+THREADS, THREADED_POSTS = 2, 20_000
 
 
 def tokenise(posts: pa.Table) -> pa.Table:
@@ -31,15 +36,28 @@ def tokenise(posts: pa.Table) -> pa.Table:
     """
     languages = posts["language"].fill_null("und").combine_chunks().dictionary_encode()
     codes = languages.indices.to_numpy()
-    order = np.argsort(codes, kind="stable")
-    tables = [
-        _tokenise(posts.filter(codes == code), language)
+    shares = [
+        (rows, language)
         for code, language in enumerate(languages.dictionary.to_pylist())
-    ] or [_tokenise(posts, "und")]
-    return tables[0] if len(tables) == 1 else pa.concat_tables(tables).take(np.argsort(order))
+        for found in [np.flatnonzero(codes == code)]
+        for rows in np.array_split(found, THREADS if len(found) >= THREADED_POSTS else 1)
+    ]
+    if len(shares) <= 1:
+        return _with(posts, _tokenise(posts, shares[0][1] if shares else "und"))
+    read = posts.select(_READ_COLUMNS)
+    with ThreadPoolExecutor(THREADS) as pool:  # Arrow and the kernels release the GIL
+        tables = list(pool.map(lambda share: _tokenise(read.take(share[0]), share[1]), shares))
+    return _with(
+        posts, pa.concat_tables(tables).take(np.argsort(np.concatenate([rows for rows, _ in shares])))
+    )
+
+
+def _with(posts: pa.Table, found: pa.Table) -> pa.Table:
+    return pa.table({name: table[name] for table in (posts, found) for name in table.column_names})
 
 
 def _tokenise(posts: pa.Table, language: str) -> pa.Table:
+    """The columns that are new or filled in."""
     words = split_words(posts["text"])
     words = words._replace(vocabulary=pc.utf8_normalize(words.vocabulary, "NFKC"))
     is_tag = pc.match_substring_regex(words.vocabulary, r"^#.*\pL").to_numpy(zero_copy_only=False)
@@ -60,9 +78,7 @@ def _tokenise(posts: pa.Table, language: str) -> pa.Table:
     }
     columns["marks"] = _lists(*find_marks(posts["author"], words, credited, columns))
     columns["traits"] = count_traits(posts, words, is_tag, language)
-    for name, column in columns.items():
-        posts = posts.append_column(name, column)
-    return posts
+    return pa.table({name: posts[name] for name in SOCIAL_MARKS} | columns)
 
 
 def _lists(offsets: Array, values: Array | pa.Array) -> pa.Array:

@@ -1,15 +1,19 @@
 """The `groundswell` command."""
 
 import argparse
+import ctypes
 import importlib
 import os
 import pkgutil
+import platform
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
 from groundswell import commands
 from groundswell.formats.errors import GroundswellError
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # from malloc.h
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -24,7 +28,16 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def keep_freed_memory() -> None:
+    """Every slice frees what the next will allocate. Faulting it in afresh took 7% of a large run."""
+    if platform.libc_ver()[0] == "glibc":
+        for parameter, value in ((M_TRIM_THRESHOLD, 1 << 30), (M_MMAP_THRESHOLD, 1 << 30), (M_ARENA_MAX, 1)):
+            ctypes.CDLL(None).mallopt(parameter, value)
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # so that Arrow and NumPy share it
+
+
 def main(argv: Sequence[str] | None = None) -> int:
+    keep_freed_memory()
     arguments = build_parser().parse_args(argv)
     try:
         arguments.run(arguments)

@@ -27,10 +27,9 @@ class Bags(NamedTuple):
         """From list columns with a row for each post."""
         lists = keys.combine_chunks()
         offsets = lists.offsets.to_numpy().astype(np.int64)
-        entries = np.ones(offsets[-1] - offsets[0], ENTRY)
-        entries["key"] = lists.flatten()
-        if weights is not None:
-            entries["weight"] = weights.combine_chunks().flatten()
+        entries = np.empty(offsets[-1] - offsets[0], ENTRY)
+        entries["key"], entries["posts"] = lists.flatten(), 1
+        entries["weight"] = 1 if weights is None else weights.combine_chunks().flatten()
         return Bags(offsets - offsets[0], entries)
 
     @staticmethod

@@ -76,9 +76,9 @@ class ClusterPosts(beam.PTransform):
 
 def _by_shard(element: Keyed, shards: int) -> Iterator[Keyed]:
     language, part = element
+    if shards == 1:
+        yield f"{language}/0", part
+        return
     buckets = hash_strings(part.table["id"]) % shards
     for bucket in range(shards):
-        yield (
-            f"{language}/{bucket}",
-            replace(part, table=part.table.filter(buckets == bucket)) if shards > 1 else part,
-        )
+        yield f"{language}/{bucket}", replace(part, table=part.table.filter(buckets == bucket))

@@ -91,7 +91,11 @@ def in_pieces(element: tuple[str, Part]) -> Iterator[tuple[str, Part]]:
 
 
 def by_language(part: Part) -> Iterator[tuple[str, Part]]:
-    languages = pc.unique(part.table["language"]).to_pylist()
-    for language in languages:
-        rows = part.table.filter(pc.field("language") == language) if len(languages) > 1 else part.table
+    languages = part.table["language"].combine_chunks().dictionary_encode()
+    for code, language in enumerate(languages.dictionary.to_pylist()):
+        rows = (
+            part.table.filter(pc.equal(languages.indices, code))
+            if len(languages.dictionary) > 1
+            else part.table
+        )
         yield language, replace(part, table=rows)

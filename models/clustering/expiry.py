@@ -12,15 +12,18 @@ MAX_LIVE = 200_000
 MIDDLE_AGE_HOURS = 144
 
 
+@kernel
 def youth(records: Array, hour: int) -> Array:
     """A factor on each one's similarity to anything new: 1 at birth, a half at MIDDLE_AGE_HOURS, then less.
 
     Without it a broad subject ("Trump", "police") would live for ever and swallow each day's stories.
     The factor is 0 for what expired in a gap in the stream.
     """
-    patience = np.where(records["size"] > 1, IDLE_HOURS, LONE_HOURS)
-    age = (hour - (records["born"] >> 32)) / MIDDLE_AGE_HOURS
-    return np.asarray((hour - records["last_hour"] <= patience) / (1 + age**3))
+    factors = np.empty(len(records))
+    for row, record in enumerate(records):
+        is_live = hour - record.last_hour <= (IDLE_HOURS if record.size > 1 else LONE_HOURS)
+        factors[row] = is_live / (1 + ((hour - (record.born >> 32)) / MIDDLE_AGE_HOURS) ** 3)
+    return factors
 
 
 @kernel

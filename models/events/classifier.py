@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 
 from groundswell.formats.arrays import Array, Arrays, pack, unpack
 from groundswell.models.events.reasons import REASONS, reason_for
+from groundswell.models.kernels import kernel
 from groundswell.models.stage import matrix
 
 KIND, VERSION = "event model", 1
@@ -116,7 +117,7 @@ class EventModel:
     def _effects(self, candidates: pa.Table, values: Array) -> Array:
         effects = np.empty(values.shape)
         for at in np.ndindex(values.shape[:2]):
-            effects[at] = np.interp(values[at], self.knots[at], self.effects[at])
+            effects[at] = _interpolate(values[at], self.knots[at], self.effects[at])
             effects[at] *= is_known(str(self.features[at[1]]), candidates)
         return effects
 
@@ -142,6 +143,19 @@ class EventModel:
         strongest = np.argsort(-np.abs(moves), axis=1, kind="stable")[:, :SHOWN_REASONS]
         chosen = np.take_along_axis(codes, strongest, axis=1).T.copy()
         return pc.binary_join_element_wise(*map(phrases.take, chosen), "; ")
+
+
+@kernel
+def _interpolate(values: Array, knots: Array, heights: Array) -> Array:
+    """`np.interp` as a sum of ramps, which needs no search and so is several times as fast."""
+    found = np.full(len(values), heights[0])
+    for at in range(len(knots) - 1):
+        if knots[at + 1] > knots[at]:
+            low, high = knots[at], knots[at + 1]
+            slope = (heights[at + 1] - heights[at]) / (high - low)
+            for row in range(len(values)):
+                found[row] += (min(max(values[row], low), high) - low) * slope
+    return found
 
 
 def probability(log_odds: Array) -> Array:

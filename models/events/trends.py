@@ -4,6 +4,8 @@ Volumes are shares of the hour's posts, and an hour without posts is missing rat
 or a change in how much of the stream is sampled, therefore does not look like a burst.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pyarrow as pa
 
@@ -55,11 +57,16 @@ class Trends:
 
         Returns each term's deviation and fit, and how many earlier hours each row had to go by.
         """
-        measured = _measure(self._hours, self._totals, self._terms, hours, terms, CURVES)
+        halves = zip(np.array_split(hours, 2), np.array_split(terms, 2), strict=True)
+        with ThreadPoolExecutor(2) as pool:
+            measured = pool.map(
+                lambda half: _measure(self._hours, self._totals, self._terms, *half, CURVES), halves
+            )
+            deviations, fits, depths = map(np.concatenate, zip(*measured, strict=True))
         first = max(len(self._hours) - HISTORY_HOURS, 0)
         self._terms = self._terms.rows(first, len(self._hours))
         self._hours, self._totals = self._hours[first:], self._totals[first:]
-        return measured
+        return deviations, fits, depths
 
     def save(self) -> Arrays:
         return {"history_hours": self._hours, "history_totals": self._totals, **self._terms.save("history")}
@@ -104,23 +111,42 @@ def best_exponential(hours: Array, counts: Array, totals: Array, curves: Array) 
     Returns R², and the rate and height of `height * exp(-rate * hours_ago)`. R² is 0 for a flat or falling
     share, and with fewer than MIN_FIT_HOURS hours that have posts.
     """
+    return _fit(hours, counts, totals, curves, _curve_norms(hours, curves))
+
+
+@kernel
+def _curve_norms(hours: Array, curves: Array) -> Array:
+    """Each curve's sum of squares over the hours that had posts. All of an hour's terms share these."""
+    norms = np.zeros(curves.shape[1])
+    for hour in hours:
+        if 0 <= hours[-1] - hour < FIT_HOURS:
+            for rate in range(len(norms)):
+                norms[rate] += curves[hours[-1] - hour, rate] ** 2
+    return norms
+
+
+@kernel
+def _fit(
+    hours: Array, counts: Array, totals: Array, curves: Array, norms: Array
+) -> tuple[float, float, float]:
     first = len(hours) - 1
     while first and hours[-1] - hours[first - 1] < FIT_HOURS:
         first -= 1
     points = len(hours) - first
     if points < MIN_FIT_HOURS:
         return 0.0, 0.0, 0.0
-    products, norms = np.zeros(curves.shape[1]), np.zeros(curves.shape[1])
+    products = np.zeros(len(norms))
     summed = squares = count = posts = 0.0
     for at in range(first, len(hours)):
         count, posts = count + counts[at], posts + totals[at]
         if at - SMOOTHING_HOURS >= first:
             count, posts = count - counts[at - SMOOTHING_HOURS], posts - totals[at - SMOOTHING_HOURS]
+        if not count:
+            continue
         share, ago = count / posts, min(max(hours[-1] - hours[at], 0), FIT_HOURS - 1)
         summed, squares = summed + share, squares + share**2
         for rate in range(len(norms)):
             products[rate] += share * curves[ago, rate]
-            norms[rate] += curves[ago, rate] ** 2
     spread = squares - summed**2 / points
     if spread <= 1e-9 * squares:
         return 0.0, 0.0, 0.0
@@ -149,6 +175,7 @@ def _measure(
             if term >= 0:
                 earlier[at], latest[term], rows[at] = latest[term], at, row
         first = max(row - HISTORY_HOURS, 0)
+        norms = _curve_norms(hours[first : row + 1], curves)
         while query < len(asked) and asked_hours[query] <= hour:
             for rank in range(asked.shape[1] if asked_hours[query] == hour else 0):
                 if asked[query, rank]:
@@ -160,7 +187,7 @@ def _measure(
                         at = earlier[at]
                     posts = totals[first : row + 1]
                     deviations[query, rank] = deviation(series, posts)
-                    fits[query, rank] = best_exponential(hours[first : row + 1], series, posts, curves)[0]
+                    fits[query, rank] = _fit(hours[first : row + 1], series, posts, curves, norms)[0]
                     depths[query] = row - first
             query += 1
     return deviations, fits, depths

@@ -14,6 +14,7 @@ from groundswell.models.kernels import kernel
 from groundswell.models.text import vocabulary
 from groundswell.models.text.marks import find_marks
 from groundswell.models.text.traits import count_traits, fill_social_marks
+from groundswell.models.text.vocabulary import Languages
 from groundswell.models.text.words import Words, hash_strings, split_words
 
 HASHTAG_WEIGHT = 1.5
@@ -23,9 +24,7 @@ COMMON_WORD_WEIGHT = 0.5
 MAX_TERMS = 128  # of a post; the opening of an essay says what it is about
 
 TOKEN_COLUMNS = ["terms", "weights", "spellings", "marks", "traits"]
-SOCIAL_MARKS = ["is_repost", "is_reply", "has_mention"]
-_READ_COLUMNS = ["text", "author", *SOCIAL_MARKS]
-THREADS, THREADED_POSTS = 2, 20_000
+THREADED_POSTS = 20_000
 
 
 def tokenise(posts: pa.Table) -> pa.Table:
@@ -34,36 +33,19 @@ def tokenise(posts: pa.Table) -> pa.Table:
     `terms`, `weights` and `spellings` are parallel lists: each distinct term's hash, its weight before
     idf, and the word that it came from. Rows keep their order.
     """
-    languages = posts["language"].fill_null("und").combine_chunks().dictionary_encode()
-    codes = languages.indices.to_numpy()
-    shares = [
-        (rows, language)
-        for code, language in enumerate(languages.dictionary.to_pylist())
-        for found in [np.flatnonzero(codes == code)]
-        for rows in np.array_split(found, THREADS if len(found) >= THREADED_POSTS else 1)
-    ]
-    if len(shares) <= 1:
-        return _with(posts, _tokenise(posts, shares[0][1] if shares else "und"))
-    read = posts.select(_READ_COLUMNS)
-    with ThreadPoolExecutor(THREADS) as pool:  # Arrow and the kernels release the GIL
-        tables = list(pool.map(lambda share: _tokenise(read.take(share[0]), share[1]), shares))
-    return _with(
-        posts, pa.concat_tables(tables).take(np.argsort(np.concatenate([rows for rows, _ in shares])))
-    )
+    if len(posts) < THREADED_POSTS:
+        return _tokenise(posts)
+    with ThreadPoolExecutor(2) as pool:  # Arrow and the kernels release the GIL
+        return pa.concat_tables(pool.map(_tokenise, (posts[: len(posts) // 2], posts[len(posts) // 2 :])))
 
 
-def _with(posts: pa.Table, found: pa.Table) -> pa.Table:
-    return pa.table({name: table[name] for table in (posts, found) for name in table.column_names})
-
-
-def _tokenise(posts: pa.Table, language: str) -> pa.Table:
-    """The columns that are new or filled in."""
-    words = split_words(posts["text"])
+def _tokenise(posts: pa.Table) -> pa.Table:
+    words, languages = vocabulary.by_language(split_words(posts["text"]), posts["language"])
     words = words._replace(vocabulary=pc.utf8_normalize(words.vocabulary, "NFKC"))
     is_tag = pc.match_substring_regex(words.vocabulary, r"^#.*\pL").to_numpy(zero_copy_only=False)
     credited = _credited_authors(words)
 
-    word_offsets, terms, weights, spellings = _analyse(words.vocabulary, is_tag, language)
+    word_offsets, terms, weights, spellings = _analyse(words.vocabulary, is_tag, languages)
     offsets, entries = _spread(words.offsets, words.codes, credited, word_offsets, terms, weights)
     tags = is_tag[words.codes]
     tag_offsets = np.concatenate([[0], np.cumsum(tags)])[words.offsets]
@@ -77,8 +59,10 @@ def _tokenise(posts: pa.Table, language: str) -> pa.Table:
         "spellings": _lists(offsets, spellings.take(entries)),
     }
     columns["marks"] = _lists(*find_marks(posts["author"], words, credited, columns))
-    columns["traits"] = count_traits(posts, words, is_tag, language)
-    return pa.table({name: posts[name] for name in SOCIAL_MARKS} | columns)
+    columns["traits"] = count_traits(posts, words, is_tag, languages)
+    for name, column in columns.items():
+        posts = posts.append_column(name, column)
+    return posts
 
 
 def _lists(offsets: Array, values: Array | pa.Array) -> pa.Array:
@@ -96,7 +80,7 @@ def _credited_authors(words: Words) -> Array:
     return credited
 
 
-def _analyse(written: pa.Array, is_tag: Array, language: str) -> tuple[Array, Array, Array, pa.Array]:
+def _analyse(written: pa.Array, is_tag: Array, languages: Languages) -> tuple[Array, Array, Array, pa.Array]:
     """The terms of each distinct word, as offsets into their hashes, weights and spellings.
 
     #HurricaneSandy gives itself and its two parts; a hashtag and the bare word are the same term.
@@ -109,6 +93,7 @@ def _analyse(written: pa.Array, is_tag: Array, language: str) -> tuple[Array, Ar
     is_part = pc.list_value_length(split).to_numpy()[parents] > 1
 
     owners = np.concatenate([np.arange(len(written)), tags[parents[is_part]]])
+    languages = languages.take(owners)
     spellings = pa.concat_arrays([written, split.flatten().filter(is_part)])
     bare = vocabulary.plain(pc.utf8_ltrim(spellings, "#@"))
 
@@ -118,8 +103,8 @@ def _analyse(written: pa.Array, is_tag: Array, language: str) -> tuple[Array, Ar
     is_name = matches(spellings, "^@")
     weights = np.where(is_name, MENTION_WEIGHT, 1).astype(np.float32)
     weights[len(written) :] = TAG_PART_WEIGHT
-    weights[np.asarray(pc.is_in(bare, vocabulary.common_words(language)))] *= COMMON_WORD_WEIGHT
-    weights[np.asarray(pc.is_in(bare, vocabulary.stop_words(language)))] = 0
+    weights[languages.listed(bare, vocabulary.common_words)] *= COMMON_WORD_WEIGHT
+    weights[languages.listed(bare, vocabulary.stop_words)] = 0
     weights[tags] = HASHTAG_WEIGHT
     weights[~matches(bare, r"[\pL\pN].|.[\pL\pN]|[\p{Han}\p{Hangul}]")] = 0
 
@@ -127,7 +112,9 @@ def _analyse(written: pa.Array, is_tag: Array, language: str) -> tuple[Array, Ar
     kept = kept[np.argsort(owners[kept], kind="stable")]
     bare, is_name = bare.take(kept), is_name[kept]
     terms = hash_strings(bare)
-    terms[~is_name] = hash_strings(vocabulary.stem(bare.filter(~is_name), language))
+    for language, rows in languages.take(kept).groups():
+        rows = rows[~is_name[rows]]
+        terms[rows] = hash_strings(vocabulary.stem(bare.take(rows), language))
     offsets = np.searchsorted(owners[kept], np.arange(len(written) + 1))
     return offsets, terms, weights[kept], spellings.take(kept)
 

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from groundswell.formats.arrays import Array
+from groundswell.models.kernels import kernel
 from groundswell.models.stage import vectors
 from groundswell.models.text import vocabulary
 from groundswell.models.text.words import EMOJI, LINK, Words
@@ -35,13 +36,12 @@ def fill_social_marks(posts: pa.Table, words: Words, credited: Array) -> pa.Tabl
     return posts
 
 
-def count_traits(posts: pa.Table, words: Words, is_tag: Array, language: str) -> pa.Array:
+def count_traits(posts: pa.Table, words: Words, is_tag: Array, languages: vocabulary.Languages) -> pa.Array:
     """A fixed-size list for each post, in the order of TRAITS."""
-    owners = words.posts()
     written, plain = words.vocabulary, vocabulary.plain(words.vocabulary)
 
     def count(is_kind: pa.Array | Array) -> Array:
-        return np.bincount(owners[np.asarray(is_kind)[words.codes]], minlength=len(posts))
+        return _count(words.offsets, words.codes, np.array(is_kind))
 
     def matching(pattern: str) -> Array:
         return count(pc.match_substring_regex(written, pattern))
@@ -57,7 +57,7 @@ def count_traits(posts: pa.Table, words: Words, is_tag: Array, language: str) ->
         "mention": posts["has_mention"],
         "hashtag": hashtags > 0,
         "link": count(pc.equal(written, LINK)) > 0,
-        "personal": count(pc.is_in(plain, vocabulary.pronouns(language))) > 0,
+        "personal": count(languages.listed(plain, vocabulary.pronouns)) > 0,
         "question": count(pc.equal(written, "?")) > 0,
         "exclamation": count(pc.equal(written, "!")) > 0,
         "emoji": count(pc.equal(written, EMOJI)) > 0,
@@ -67,6 +67,15 @@ def count_traits(posts: pa.Table, words: Words, is_tag: Array, language: str) ->
         "capitalised": matching(r"^\p{Lu}\p{Ll}") / np.maximum(length, 1),
         "shouted": matching(r"^\p{Lu}{3}") / np.maximum(length, 1),
         "numerals": numerals / np.maximum(length, 1),
-        "grammar": count(pc.is_in(plain, vocabulary.stop_words(language))) / np.maximum(length, 1),
+        "grammar": count(languages.listed(plain, vocabulary.stop_words)) / np.maximum(length, 1),
     }
     return vectors(np.stack([np.asarray(traits[name], np.float32) for name in TRAITS], axis=1))
+
+
+@kernel
+def _count(offsets: Array, codes: Array, is_kind: Array) -> Array:
+    counts = np.zeros(len(offsets) - 1, np.int64)
+    for post in range(len(counts)):
+        for at in range(offsets[post], offsets[post + 1]):
+            counts[post] += is_kind[codes[at]]
+    return counts

@@ -1,10 +1,16 @@
 """What each language's words mean to the job: folding, stop words and stems."""
 
 import functools
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import Stemmer
+
+from groundswell.formats.arrays import Array
+from groundswell.models.text.words import Words
 
 _GRAMMAR_LISTS = {
     "da": "DANISH", "de": "GERMAN", "en": "EN_PLUS", "es": "SPANISH", "fr": "FRENCH", "it": "ITALIAN",
@@ -20,6 +26,39 @@ _PRONOUNS = {
     "nl": "ik me mij mijn je jij jou jouw",
     "pt": "eu me mim meu minha voce vc te teu tua",
 }
+
+
+class Languages(NamedTuple):
+    """The language of each of some words: `names[codes[i]]`."""
+
+    names: list[str]
+    codes: Array
+
+    def take(self, rows: Array) -> "Languages":
+        return Languages(self.names, self.codes[rows])
+
+    def groups(self) -> Iterator[tuple[str, Array]]:
+        return ((name, np.flatnonzero(self.codes == code)) for code, name in enumerate(self.names))
+
+    def listed(self, words: pa.Array, list_for: Callable[[str], pa.Array]) -> Array:
+        """Whether each word is on its own language's list."""
+        found = np.zeros(len(words), bool)
+        for language, rows in self.groups():
+            found[rows] = pc.is_in(words.take(rows), list_for(language))
+        return found
+
+
+def by_language(words: Words, languages: pa.ChunkedArray) -> tuple[Words, Languages]:
+    """Gives a word an entry of its own for each language of posts that use it, so one pass serves them all."""
+    encoded = languages.fill_null("und").combine_chunks().dictionary_encode()
+    size = max(len(words.vocabulary), 1)
+    pairs = (
+        np.repeat(encoded.indices.to_numpy().astype(np.int64) * size, np.diff(words.offsets)) + words.codes
+    )
+    entries = pa.array(pairs).dictionary_encode()
+    codes, old = np.divmod(entries.dictionary.to_numpy(), size)
+    words = Words(words.offsets, entries.indices.to_numpy(), words.vocabulary.take(old))
+    return words, Languages(encoded.dictionary.to_pylist(), codes)
 
 
 def fold(word: str) -> str:

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
+import psutil
 import pyarrow as pa
 
 from groundswell.formats.spool import Run, Spool
@@ -73,3 +74,5 @@ def main() -> None:
         data = sink.getvalue()
         sys.stdout.buffer.writelines([len(data).to_bytes(8), data])
         sys.stdout.buffer.flush()
+        if psutil.POSIX:  # now that it is ahead, it can leave the cores to the graph's own threads
+            psutil.Process().nice(19)

@@ -83,14 +83,14 @@ class Partitions:
             days = {str(np.datetime64(entry[end] // DAY_MICROS, "D")) for end in ("first", "last")}
             label = "_".join(sorted(days))
         entry["path"] = f"{name}/{label}.{self._commits.stamp()}{'.open' * provisional}.parquet"
+        # Straight into a Python file, Arrow would take the GIL from the graph's thread for every page.
+        encoded = pa.BufferOutputStream()
+        statistics = [time] if time else False
+        pq.write_table(
+            rows, encoded, compression="zstd", use_dictionary=sorted(_REPETITIVE), write_statistics=statistics
+        )
         with self._commits.create(entry["path"]) as file:
-            pq.write_table(
-                rows,
-                file,
-                compression="zstd",
-                use_dictionary=sorted(_REPETITIVE),
-                write_statistics=[time] if time else False,
-            )
+            file.write(encoded.getvalue())
         return entry
 
 

@@ -1,6 +1,5 @@
 """The first stage: puts posts in order, drops duplicates, sets late posts aside and settles languages."""
 
-import itertools
 
 import numpy as np
 import pyarrow as pa
@@ -57,8 +56,8 @@ class Intake:
             .drop_columns("is_settled")
             .append_column("order", pa.array(np.arange(len(posts)) - np.repeat(bounds[:-1], np.diff(bounds))))
         )
-        for start, stop in itertools.pairwise([*range(0, len(posts), BATCH_POSTS), len(posts)]):
-            yield "posts", posts.slice(start, stop - start)
+        for start in range(0, len(posts), BATCH_POSTS):
+            yield "posts", posts.slice(start, BATCH_POSTS).sort_by("language")  # which keeps each one's order
 
     def save(self) -> Arrays:
         return {"closed": np.array(self._closed), **self._languages.save()}

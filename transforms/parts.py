@@ -6,8 +6,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
 import apache_beam as beam
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 
 @dataclass(frozen=True)
@@ -91,11 +91,12 @@ def in_pieces(element: tuple[str, Part]) -> Iterator[tuple[str, Part]]:
 
 
 def by_language(part: Part) -> Iterator[tuple[str, Part]]:
+    """Copies nothing where each language's rows lie together, as the intake leaves them."""
     languages = part.table["language"].combine_chunks().dictionary_encode()
     for code, language in enumerate(languages.dictionary.to_pylist()):
-        rows = (
-            part.table.filter(pc.equal(languages.indices, code))
-            if len(languages.dictionary) > 1
-            else part.table
+        rows = np.flatnonzero(languages.indices.to_numpy() == code)
+        is_run = rows[-1] - rows[0] < len(rows)
+        yield (
+            language,
+            replace(part, table=part.table.slice(rows[0], len(rows)) if is_run else part.table.take(rows)),
         )
-        yield language, replace(part, table=rows)

@@ -24,6 +24,7 @@ CLUSTER = np.dtype(
         ("active_hours", np.int64),
         ("growth", np.int64),  # posts in the last hour
         ("size", np.int64),
+        ("norm", np.float64),  # see `link`; 0 once the terms have changed
         ("traits", np.float64, len(TRAITS)),
     ]
 )
@@ -65,8 +66,10 @@ class Clusters:
             self.terms, summaries.terms, np.concatenate([np.arange(old), rows]), len(records), CLUSTER_TERMS
         )
         grown = np.flatnonzero(records["last_hour"] == hour)
+        norms = records["norm"].astype(np.float32)
         elders = link(
             terms,
+            norms,
             grown,
             records["born"].copy(),
             youth(records, hour),
@@ -74,6 +77,7 @@ class Clusters:
             CLUSTER_TERMS,
             MAX_POSTINGS,
         )
+        records["norm"] = norms
         merges = _merge(records, elders, old, hour)
 
         kept, places = survivors(records["size"].copy(), records["last_hour"].copy(), hour, MAX_LIVE)
@@ -126,6 +130,7 @@ def _grow(
         if record.last_hour != hour:
             record.last_hour, record.growth = hour, 0
             record.active_hours += 1
+        record.norm = 0
         record.growth += int(traits[at, 0])
         record.size += int(traits[at, 0])
         for trait in range(traits.shape[1]):
@@ -151,7 +156,7 @@ def _merge(records: Array, elders: Array, old: int, hour: int) -> Array:
         elder.growth += record.growth if record.last_hour == hour else 0
         elder.active_hours = max(elder.active_hours, record.active_hours)
         elder.size += record.size
-        record.size = 0
+        record.size = elder.norm = 0
         for trait in range(len(record.traits)):
             elder.traits[trait] += record.traits[trait]
     return merges[:count].copy()

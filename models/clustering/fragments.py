@@ -11,6 +11,7 @@ from groundswell.models.clustering.assign import assign
 from groundswell.models.clustering.expiry import MAX_LIVE, survivors, youth
 from groundswell.models.clustering.idf import Frequencies
 from groundswell.models.clustering.index import MAX_POSTINGS
+from groundswell.models.kernels import kernel
 from groundswell.models.progress import report_progress
 from groundswell.models.stage import Outputs, Tables, in_order, matrix, runs, vectors
 from groundswell.models.text import hash_strings
@@ -81,7 +82,7 @@ class Fragments:
             self._threshold,
             MAX_POSTINGS,
         )
-        grown, first_posts, groups = np.unique(rows, return_index=True, return_inverse=True)
+        grown, first_posts, groups = _distinct(rows)
         fragments = join([self._fragments, founders.take(first_posts[grown >= old])])
         fragments["size"][grown] += np.bincount(groups)
         fragments["last_hour"][grown] = hour
@@ -106,3 +107,13 @@ class Fragments:
     def load(self, arrays: Arrays) -> None:
         self._fragments, self._centroids = arrays["fragments"], Bags.load(arrays, "centroids")
         self._frequencies.load(arrays)
+
+
+@kernel
+def _distinct(rows: Array) -> tuple[Array, Array, Array]:
+    """`np.unique` with its index and inverse, for small whole numbers and without its cost per call."""
+    firsts = np.full(rows.max() + 1, -1)
+    for post in range(len(rows) - 1, -1, -1):
+        firsts[rows[post]] = post
+    distinct = np.flatnonzero(firsts >= 0)
+    return distinct, firsts[distinct], (np.cumsum(firsts >= 0) - 1)[rows]

@@ -20,14 +20,22 @@ def flatten(weight: float) -> float:
 
 @kernel
 def link(
-    centroids: Bags, grown: Array, born: Array, youth: Array, threshold: float, width: int, max_postings: int
+    centroids: Bags,
+    norms: Array,
+    grown: Array,
+    born: Array,
+    youth: Array,
+    threshold: float,
+    width: int,
+    max_postings: int,
 ) -> Array:
     """Merges pairs of which one grew, most similar first. Returns each row's survivor, the eldest.
 
     Each pair is compared again as the clusters stand after earlier merges, so likeness does not chain.
+    `norms` caches the flattened centroids' norms from hour to hour; those that are 0 are filled in.
     """
     survivors = np.arange(len(born))
-    similarities, firsts, seconds = _near_pairs(centroids, grown, threshold * NEAR, max_postings)
+    similarities, firsts, seconds = _near_pairs(centroids, norms, grown, threshold * NEAR, max_postings)
     merged = [centroids]
     holders, rows = np.zeros(len(born), np.int64), survivors.copy()  # where each row's centroid is now
     together = np.zeros(2, np.int64)
@@ -89,7 +97,9 @@ def _root(parents: Array, row: int) -> int:
 
 
 @kernel
-def _near_pairs(centroids: Bags, grown: Array, floor: float, max_postings: int) -> tuple[Array, Array, Array]:
+def _near_pairs(
+    centroids: Bags, norms: Array, grown: Array, floor: float, max_postings: int
+) -> tuple[Array, Array, Array]:
     """The nearest neighbours that the index knows for each row that grew."""
     offsets, entries = centroids
     keys = np.empty(sum([offsets[row + 1] - offsets[row] for row in grown]), np.int64)
@@ -99,9 +109,9 @@ def _near_pairs(centroids: Bags, grown: Array, floor: float, max_postings: int) 
             keys[query] = entries[at].key
             query += 1
     terms, starts, ends, postings = build_index(centroids, keys, max_postings)
-    norms = np.empty(len(offsets) - 1, np.float32)
     for row in range(len(norms)):
-        norms[row] = _norm(entries, offsets[row], offsets[row + 1])
+        if not norms[row]:
+            norms[row] = _norm(entries, offsets[row], offsets[row + 1])
     for term in range(len(ends)):
         for place in range(starts[term], ends[term]):
             postings[place].weight = flatten(postings[place].weight) / norms[postings[place].row]

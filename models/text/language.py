@@ -29,7 +29,9 @@ _CODES = {"iw": "he", "jw": "jv", "zh-Hant": "zh", "sco": "en", "ms": "id", "nn"
 def guess_languages(texts: pa.Array | pa.ChunkedArray) -> pa.Array:
     """Each text's language by CLD2, or null where it is doubtful."""
     cleaned = pc.replace_substring_regex(texts, _NOISE, " ").cast(pa.binary())
-    return pa.array(map(_guess, cleaned.to_pylist()), pa.string(), size=len(texts))
+    distinct = pc.unique(cleaned)
+    guesses = pa.array(map(_guess, distinct.to_pylist()), pa.string(), size=len(distinct))
+    return guesses.take(pa.array(np.asarray(pc.index_in(cleaned, distinct))))
 
 
 def _guess(text: bytes) -> str | None:

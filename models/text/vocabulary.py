@@ -49,7 +49,7 @@ class Languages(NamedTuple):
 
 
 def by_language(words: Words, languages: pa.ChunkedArray) -> tuple[Words, Languages]:
-    """Gives a word an entry of its own for each language of posts that use it, so one pass serves them all."""
+    """Gives a word one entry for each language that uses it, so that one pass serves all languages."""
     encoded = languages.fill_null("und").combine_chunks().dictionary_encode()
     size = max(len(words.vocabulary), 1)
     pairs = (

@@ -91,7 +91,16 @@ def test_full_posting_lists_still_find_a_recent_copy():
 
 
 def merged(rows, grown, born, threshold=0.4):
-    return link(bags(rows), np.array(grown), np.array(born), np.ones(len(rows)), threshold, 64, 128).tolist()
+    return link(
+        bags(rows),
+        np.zeros(len(rows), np.float32),
+        np.array(grown),
+        np.array(born),
+        np.ones(len(rows)),
+        threshold,
+        64,
+        128,
+    ).tolist()
 
 
 def test_the_elder_survives_and_only_pairs_with_growth_merge():

@@ -96,7 +96,7 @@ ENGLISH = "The government announced new measures for the people of the region th
 
 def languages(texts, **fields):
     posts = [post(f"{at:04}", 0, text, **fields) for at, text in enumerate(texts)]
-    return advance(Intake(), posts=prepare(table(posts)))["posts"]["language"].to_pylist()
+    return advance(Intake(), posts=prepare(table(posts)))["posts"].sort_by("id")["language"].to_pylist()
 
 
 def test_doubtful_posts_and_stray_guesses_join_the_main_language():

@@ -1,6 +1,5 @@
 """The first stage: puts posts in order, drops duplicates, sets late posts aside and settles languages."""
 
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc

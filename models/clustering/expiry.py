@@ -6,8 +6,8 @@ from groundswell.formats.arrays import Array
 from groundswell.models.bags import descending
 from groundswell.models.kernels import kernel
 
-LONE_HOURS = 24  # that a single post waits for company
-IDLE_HOURS = 72
+LONE_HOURS = 12  # that a single post waits for company
+IDLE_HOURS = 48
 MAX_LIVE = 200_000
 MIDDLE_AGE_HOURS = 144
 

@@ -115,7 +115,7 @@ def test_likeness_does_not_chain():
 
 
 def test_expiry_and_the_limit():
-    sizes, last_hours = np.array([1, 1, 5, 5, 9, 2, 0]), np.array([76, 77, 28, 29, 100, 100, 100])
+    sizes, last_hours = np.array([1, 1, 5, 5, 9, 2, 0]), np.array([88, 89, 52, 53, 100, 100, 100])
     assert survivors(sizes, last_hours, 100, 99)[0].tolist() == [1, 3, 5, 4]
     assert survivors(sizes, last_hours, 100, 2)[0].tolist() == [5, 4]
 

@@ -5,6 +5,7 @@ or a change in how much of the stream is sampled, therefore does not look like a
 """
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -57,10 +58,10 @@ class Trends:
 
         Returns each term's deviation and fit, and how many earlier hours each row had to go by.
         """
-        halves = zip(np.array_split(hours, 2), np.array_split(terms, 2), strict=True)
+        measure_rows = partial(_measure, self._hours, self._totals, self._terms)
         with ThreadPoolExecutor(2) as pool:
             measured = pool.map(
-                lambda half: _measure(self._hours, self._totals, self._terms, *half, CURVES), halves
+                measure_rows, np.array_split(hours, 2), np.array_split(terms, 2), [CURVES] * 2
             )
             deviations, fits, depths = map(np.concatenate, zip(*measured, strict=True))
         first = max(len(self._hours) - HISTORY_HOURS, 0)

@@ -21,7 +21,7 @@ from groundswell.models.hashtags.days import DAY_COUNTS
 from groundswell.models.hashtags.history import History
 
 LABELLED = Path(__file__).parent.parent / "training" / "hashtags"
-ROUNDS = 3
+ROUNDS = 2
 DETECT = "import sys; from groundswell.cli import main; sys.exit(main())"
 WITHOUT_BRANCH = (
     "import apache_beam as beam, groundswell.pipelines.detect as graph; "

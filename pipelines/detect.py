@@ -1,7 +1,5 @@
 """The one graph, for batch and streaming. Only sources and sinks differ."""
 
-from pathlib import Path
-
 import apache_beam as beam
 
 from groundswell.models.events.classifier import read_model
@@ -38,7 +36,7 @@ class DetectEvents(beam.PTransform):
 
     def expand(self, parts: beam.PCollection) -> beam.PCollection:
         settings, streaming, snapshots = self._settings, self._streaming, self._snapshots
-        model = Path(settings.model).read_bytes() if settings.model else None
+        model = settings.model_bytes()
 
         more, parts = split_off("More", parts, MORE)
         posts, unread = split_off("Read", parts, "posts", "clock")

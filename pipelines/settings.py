@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from groundswell.formats.errors import GroundswellError
 
@@ -44,3 +45,7 @@ class Settings:
                 raise GroundswellError(f"{name} must be at least 1, not {value}")
         if self.threshold is not None and not 0 < self.threshold < 1:
             raise GroundswellError(f"threshold must lie between 0 and 1, not {self.threshold}")
+
+    def model_bytes(self) -> bytes | None:
+        """The event model's file, or None for the shipped model."""
+        return Path(self.model).read_bytes() if self.model else None

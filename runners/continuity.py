@@ -37,7 +37,7 @@ def usable_model(settings: Settings) -> EventModel:
 
         load_model(settings.hashtag_model)
     check_time_zone(settings.day_zone)
-    return read_model(Path(settings.model).read_bytes() if settings.model else None)
+    return read_model(settings.model_bytes())
 
 
 def fixed_settings(settings: Settings, options: ReadOptions) -> Json:

@@ -22,13 +22,11 @@ TAG_PART_WEIGHT = 0.75
 MENTION_WEIGHT = 0.5
 COMMON_WORD_WEIGHT = 0.5
 MAX_TERMS = 128  # of a post; the opening of an essay says what it is about
-
-TOKEN_COLUMNS = ["terms", "weights", "spellings", "marks", "traits"]
 THREADED_POSTS = 20_000
 
 
 def tokenise(posts: pa.Table) -> pa.Table:
-    """Adds `hashtags` and TOKEN_COLUMNS, and reads from the text the social marks that are null.
+    """Adds `hashtags`, `marks`, `traits` and the terms, and reads null social marks from the text.
 
     `terms`, `weights` and `spellings` are parallel lists: each distinct term's hash, its weight before
     idf, and the word that it came from. Rows keep their order.

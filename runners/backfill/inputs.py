@@ -64,15 +64,6 @@ def recognise(pieces: Sequence[Piece], ledger: Sequence[Json], options: ReadOpti
     return inputs
 
 
-def unchanged_files(ledger: Sequence[Json]) -> dict[str, int]:
-    """The size of each local file that was read whole and has not been touched since, by its real path."""
-    return {
-        entry["path"]: entry["bytes"]
-        for entry in ledger
-        if entry["signature"] and not entry["until"] and entry["signature"] == _signature(Path(entry["path"]))
-    }
-
-
 def by_content(inputs: Sequence[Input]) -> list[list[Input]]:
     """Copies side by side. They are committed together, or a resumed run would take the second as read."""
     copies = defaultdict(list)

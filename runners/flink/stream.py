@@ -60,7 +60,7 @@ class Stream:
             if results == source:
                 raise GroundswellError("--results-topic cannot be the topic that is read")
             KafkaFeed(results)  # fails here, and not in a worker, if the topic cannot be had
-        model = read_model(Path(settings.model).read_bytes() if settings.model else None)
+        model = read_model(settings.model_bytes())
         if record := self._folder.read_json(_RECORD):
             given = {"--kafka-start": start, "--from-result": from_result}
             self._check_unchanged(

@@ -7,7 +7,6 @@ pipeline, and an archive has tens of thousands of steps. A test holds the two eq
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +42,7 @@ class Preview:
 
     def __init__(self, settings: Settings, carried: Iterable[Named]) -> None:
         self._settings = settings
-        self._model = read_model(Path(settings.model).read_bytes() if settings.model else None)
+        self._model = read_model(settings.model_bytes())
         self._states: dict[tuple[str, str], Arrays] = {
             (row["stage"], row["key"]): unpack(row["state"], row["stage"], STATE_VERSION)
             for name, table in carried

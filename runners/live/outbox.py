@@ -34,6 +34,7 @@ def raise_alerts(journal: Journal, alerts: Iterable[Json], *, is_due: bool) -> N
 
 
 def print_alerts(journal: Journal) -> None:
+    """Prints before it notes, so that a kill between the two repeats that one line and loses none."""
     for key, alert in journal.sql.execute("SELECT key, alert FROM alerts WHERE NOT is_printed").fetchall():
         print(alert, flush=True)
         journal.sql.execute("UPDATE alerts SET is_printed = 1 WHERE key = ?", (key,))

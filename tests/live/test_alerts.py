@@ -1,5 +1,6 @@
 import json
 import math
+import sqlite3
 import time
 from datetime import timedelta
 
@@ -147,6 +148,20 @@ def test_a_webhook_is_retried_under_one_key_and_its_url_is_never_shown(tmp_path,
     assert "status 400" in caplog.text and "s3cret" not in caplog.text
     print_alerts(journal), print_alerts(journal)
     assert [json.loads(line)["message"] for line in capsys.readouterr().out.splitlines()] == list("abc")
+
+
+def test_a_kill_while_printing_repeats_one_alert_and_loses_none(tmp_path, capsys):
+    (tmp_path / ".state").mkdir()
+    journal = Journal(tmp_path)
+    raise_alerts(journal, [{"kind": "stale", "key": key, "message": key} for key in "abc"], is_due=False)
+    journal.sql.execute(
+        "CREATE TEMP TRIGGER killed BEFORE UPDATE ON alerts WHEN old.key LIKE '%-b'"
+        " BEGIN SELECT RAISE(ABORT, 'killed'); END"
+    )
+    with pytest.raises(sqlite3.Error, match="killed"):
+        print_alerts(journal)
+    print_alerts(Journal(tmp_path))
+    assert [json.loads(line)["message"] for line in capsys.readouterr().out.splitlines()] == list("abbc")
 
 
 def kinds(readings):

@@ -91,9 +91,10 @@ def test_backfill_kill_and_ctrl_c_end_in_the_tables_of_one_run(tmp_path, setting
         columns = [column for column in expected.column_names if column not in ("source", "position")]
         assert found.select(columns).to_pylist() == expected.select(columns).to_pylist(), name
     assert len(watched.table("provisional"))
-    keys = [
-        json.loads(line)["key"] for line in (first.stdout.read() + second.stdout.read() + output).splitlines()
-    ]
+    killed, later = first.stdout.read().splitlines(), (second.stdout.read() + output).splitlines()
+    if killed[-1:] == later[:1]:  # the kill fell between printing this alert and noting that down
+        later = later[1:]
+    keys = [json.loads(line)["key"] for line in killed + later]
     assert len(keys) == len(set(keys)) > 0
 
 

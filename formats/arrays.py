@@ -6,12 +6,30 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from groundswell.formats.errors import GroundswellError
 
 Array = NDArray[Any]
 Arrays = dict[str, Array]
+
+
+def binary_buffers(values: pa.Array | pa.ChunkedArray) -> tuple[Array, Array]:
+    """The offsets and bytes of strings or binary values, for a kernel to read. Nulls are empty."""
+    values = values.cast(pa.large_binary())
+    values = whole(values.fill_null(b"") if values.null_count else values)
+    _, ends, data = values.buffers()
+    offsets = np.frombuffer(ends, np.int64)[values.offset : values.offset + len(values) + 1]
+    used = np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]]
+    return offsets - offsets[0], np.require(used, requirements="W")  # or Numba compiles each kernel twice
+
+
+def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """A column as one array. `combine_chunks` would copy even a single chunk."""
+    if isinstance(column, pa.ChunkedArray):
+        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return column
 
 
 def pack(arrays: Mapping[str, Array], kind: str, version: int, *, compress: bool = False) -> bytes:

@@ -9,6 +9,10 @@ from groundswell.formats.commits import Commits
 from groundswell.formats.errors import GroundswellError
 from groundswell.formats.store import PRIVATE
 
+SNAPSHOT = "snapshot"
+OPEN_POSTS = "open posts"  # the last hour of a bounded run, which a resumed run must read again
+CARRIED = SNAPSHOT, OPEN_POSTS  # what one bounded run hands to the next
+
 
 def write_carried(
     commits: Commits, tables: Sequence[tuple[str, pa.Table]], superseded: dict[str, str]

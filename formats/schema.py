@@ -55,12 +55,10 @@ def cluster_ids(hashes: np.ndarray) -> pa.Array:
 WORKING_COLUMNS = (
     "hour",
     "order",
-    "is_settled",
     "terms",
-    "weights",
     "spellings",
     "marks",
     "traits",
-    "fragment",
+    "fragment"
 )
 ADDED_COLUMNS = ("hashtags", "cluster_id", "cluster_id_then")

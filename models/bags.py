@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from groundswell.formats.arrays import Array, Arrays
+from groundswell.formats.arrays import Array, Arrays, binary_buffers
+from groundswell.models.hashing import first_slot, table_size
 from groundswell.models.kernels import kernel
 
 ENTRY = np.dtype([("key", np.int64), ("weight", np.float32), ("posts", np.int32)])
+ANY_WIDTH = 2**31
 
 
 class Bags(NamedTuple):
@@ -23,21 +25,10 @@ class Bags(NamedTuple):
         return Bags(np.zeros(1, np.int64), np.zeros(0, ENTRY))
 
     @staticmethod
-    def of_posts(keys: pa.ChunkedArray, weights: pa.ChunkedArray | None = None) -> "Bags":
-        """From list columns with a row for each post."""
-        lists = keys.combine_chunks()
-        offsets = lists.offsets.to_numpy().astype(np.int64)
-        entries = np.empty(offsets[-1] - offsets[0], ENTRY)
-        entries["key"], entries["posts"] = lists.flatten(), 1
-        entries["weight"] = 1 if weights is None else weights.combine_chunks().flatten()
-        return Bags(offsets - offsets[0], entries)
-
-    @staticmethod
     def from_arrow(column: pa.ChunkedArray) -> "Bags":
-        rows = column.combine_chunks()
-        _, ends, data = rows.buffers()
-        offsets = np.frombuffer(ends, np.int64)[rows.offset : rows.offset + len(rows) + 1]
-        return Bags(offsets // ENTRY.itemsize, np.frombuffer(data or b"", ENTRY).copy())
+        """The entries may be the column's own, so they are not to be changed."""
+        offsets, data = binary_buffers(column)
+        return Bags(offsets // ENTRY.itemsize, data.view(ENTRY))
 
     def to_arrow(self) -> pa.Array:
         """One binary value a row, without copying the entries."""
@@ -55,97 +46,56 @@ class Bags(NamedTuple):
     def save(self, name: str) -> Arrays:
         return {f"{name}_offsets": self.offsets, f"{name}_entries": self.entries}
 
-    def rows(self, start: int, stop: int) -> "Bags":
-        offsets = self.offsets[start : stop + 1]
-        return Bags(offsets - offsets[0], self.entries[offsets[0] : offsets[-1]])
+
+@kernel
+def between(bags: Bags, start: int, stop: int) -> Bags:
+    """Some rows, which share the entries of the whole."""
+    offsets = bags.offsets[start : stop + 1]
+    return Bags(offsets - offsets[0], bags.entries[offsets[0] : offsets[-1]])
 
 
 @kernel
-def table_size(count: int) -> int:
-    """Slots for an open-addressing table that stays at most half full."""
-    size = 16
-    while size < 2 * count:
-        size *= 2
-    return size
+def copy_entries(source: Array, start: int, stop: int, target: Array, at: int) -> None:
+    """Numba's assignment of slices is several times as slow."""
+    for step in range(np.uint64(stop - start)):
+        target[np.uint64(at) + step] = source[np.uint64(start) + step]
 
 
 @kernel
-def slot_of(table: Array, key: int) -> int:
-    """Where a key is, or would go, in an open-addressing table in which 0 is a free slot."""
-    mask = len(table) - 1
-    slot = (key >> 3 ^ key >> 32) & mask
-    while table[slot] != key and table[slot] != 0:
-        slot = (slot + 1) & mask
-    return slot
-
-
-@kernel
-def descending(values: Array) -> Array:
-    """The order of values from largest to smallest; ties keep theirs."""
-    return np.argsort(-values, kind="mergesort")
-
-
-@kernel
-def pool(first: Bags, second: Bags, groups: Array, count: int, width: int) -> Bags:
-    """Sums the rows of both into `count` rows, keeping each sum's `width` heaviest keys.
-
-    `groups` gives the target of each row of `first`, then of `second`; -1 drops the row.
-    """
-    split = len(first.offsets) - 1
-    starts, members = np.zeros(count + 1, np.int64), np.zeros(count, np.int64)
-    for row, group in enumerate(groups):
-        if group >= 0:
-            members[group] += 1
-            if row < split:
-                starts[group + 1] += first.offsets[row + 1] - first.offsets[row]
-            else:
-                starts[group + 1] += second.offsets[row - split + 1] - second.offsets[row - split]
-    widest = starts.max()
+def total(bags: Bags, groups: Array, count: int, width: int) -> Bags:
+    """Sums the rows into `count` rows, as `groups` directs, and keeps each sum's `width` heaviest keys."""
+    sources = bags.entries
+    firsts, following, sizes = np.full(count, -1), np.empty(len(groups), np.int64), np.zeros(count, np.int64)
+    for row in range(len(groups) - 1, -1, -1):
+        following[row], firsts[groups[row]] = firsts[groups[row]], row
+        sizes[groups[row]] += bags.offsets[row + 1] - bags.offsets[row]
+    offsets, entries = np.zeros(count + 1, np.int64), np.empty(len(sources), ENTRY)
+    # The table is never cleared. It counts keys across groups, so a number below `base` is a free slot.
+    table = np.full(table_size(2 * sizes.max() if count else 0), -1, np.int32)
+    base = 0
     for group in range(count):
-        starts[group + 1] += starts[group]
-    entries, ends = np.empty(starts[-1], ENTRY), starts[:-1].copy()
-    _deal(first, groups[:split], entries, ends)
-    _deal(second, groups[split:], entries, ends)
-
-    # Each group's rows now lie side by side. Sum them in place, closing the gaps.
-    offsets = np.zeros(count + 1, np.int64)
-    table, places = np.empty(table_size(widest), np.int64), np.empty(table_size(widest), np.int64)
-    end = 0
-    for group in range(count):
-        start, size = end, ends[group] - starts[group]
-        if members[group] > 1:
-            seen = table[: table_size(size)]
-            seen[:] = 0
-            for source in range(starts[group], ends[group]):
-                slot = slot_of(seen, entries[source].key)
-                if seen[slot]:
-                    entries[places[slot]].weight += entries[source].weight
-                    entries[places[slot]].posts += entries[source].posts
+        start, row, size = offsets[group], firsts[group], 0
+        if row >= 0 and following[row] < 0:
+            copy_entries(sources, bags.offsets[row], bags.offsets[row + 1], entries, start)
+            row, size = -1, sizes[group]
+        slots = table_size(2 * sizes[group]) if row >= 0 else 0
+        while row >= 0:
+            for at in range(bags.offsets[row], bags.offsets[row + 1]):
+                slot = first_slot(sources[at].key, slots)
+                while table[slot] >= base and entries[start + table[slot] - base].key != sources[at].key:
+                    slot = slot + 1 & slots - 1
+                if table[slot] >= base:
+                    entries[start + table[slot] - base].weight += sources[at].weight
+                    entries[start + table[slot] - base].posts += sources[at].posts
                 else:
-                    seen[slot], places[slot] = entries[source].key, end
-                    entries[end] = entries[source]
-                    end += 1
-        else:
-            for step in range(size if start != starts[group] else 0):
-                entries[start + step] = entries[starts[group] + step]
-            end += size
-        if end - start > width:
-            _keep_heaviest(entries[start:end], width)
-            end = start + width
-        offsets[group + 1] = end
-    return Bags(offsets, entries[:end].copy() if 2 * end < len(entries) else entries[:end])
-
-
-@kernel
-def _deal(bags: Bags, groups: Array, entries: Array, ends: Array) -> None:
-    offsets, sources = bags
-    for row, group in enumerate(groups):
-        if group >= 0:
-            end = ends[group]
-            for source in range(offsets[row], offsets[row + 1]):
-                entries[end] = sources[source]
-                end += 1
-            ends[group] = end
+                    table[slot], entries[start + size] = base + size, sources[at]
+                    size += 1
+            row = following[row]
+        if size > width:
+            _keep_heaviest(entries[start : start + size], width)
+        offsets[group + 1] = start + min(size, width)
+        base += size
+    return Bags(offsets, entries[: offsets[-1]])
 
 
 @kernel
@@ -154,37 +104,27 @@ def _keep_heaviest(entries: Array, count: int) -> None:
     whole, weights = entries.copy(), np.empty(len(entries))
     for at in range(len(entries)):
         weights[at] = entries[at].weight
-    for rank, at in enumerate(descending(weights)[:count]):
+    for rank, at in enumerate(largest(weights, count)):
         entries[rank] = whole[at]
 
 
 @kernel
-def number(keys: Array) -> tuple[Array, Array, Array]:
-    """Numbers the distinct keys in order of appearance: a table of them, each slot's number, each key's."""
-    table = np.zeros(table_size(2 * len(keys)), np.int64)  # roomy, since most look-ups will miss
-    slots, numbers = np.full(len(table), -1), np.empty(len(keys), np.int64)
-    count = 0
-    for at, key in enumerate(keys):
-        slot = slot_of(table, key)
-        if slots[slot] < 0:
-            table[slot], slots[slot] = key, count
-            count += 1
-        numbers[at] = slots[slot]
-    return table, slots, numbers
-
-
-@kernel
-def positions(needles: Array, haystack: Array) -> Array:
-    """Where each needle is in the haystack, or -1."""
-    table, slots, numbers = number(needles)
-    found = np.full(len(needles), -1)
-    for at, key in enumerate(haystack):
-        known = slots[slot_of(table, key)]
-        if known >= 0:
-            found[known] = at
-    for at in range(len(needles) - 1, -1, -1):  # a number never exceeds its position
-        found[at] = found[numbers[at]]
-    return found
+def largest(values: Array, count: int) -> Array:
+    """The places of the largest values, largest first. Ties keep their order."""
+    order = np.empty(min(count, len(values)), np.int64)
+    moves = 0
+    for at, value in enumerate(values):  # by insertion, since most bags are small or nearly in order
+        place = min(at, len(order))
+        while place and values[order[place - 1]] < value:
+            if place < len(order):
+                order[place] = order[place - 1]
+            place -= 1
+            moves += 1
+        if place < len(order):
+            order[place] = at
+        if moves > 32 * len(values):
+            return np.argsort(-values, kind="mergesort")[:count]
+    return order
 
 
 def stack(parts: Sequence[Bags]) -> Bags:
@@ -193,11 +133,6 @@ def stack(parts: Sequence[Bags]) -> Bags:
     return Bags(np.cumsum(sizes), join([part.entries for part in parts]))
 
 
-def total(bags: Bags, groups: Array, count: int, width: int = 2**31) -> Bags:
-    """`pool` for the rows of one set of bags."""
-    return pool(bags, Bags.empty(), groups, count, width)
-
-
 def join(records: Sequence[Array]) -> Array:
-    """Concatenates structured arrays as bytes. NumPy would compare their fields first, which is slow."""
+    """Concatenates structured arrays as bytes. NumPy would copy them field by field, which is slow."""
     return np.concatenate([part.view(np.uint8) for part in records]).view(records[0].dtype)

@@ -5,9 +5,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from groundswell.formats.arrays import Arrays
-from groundswell.formats.schema import HOUR_MICROS, counted
+from groundswell.formats.schema import counted
+from groundswell.formats.spool import hours_of
 from groundswell.models.stage import Outputs, Tables, runs
-from groundswell.models.text.language import LanguageMix, add_guesses
+from groundswell.models.text.language import LanguageMix
 from groundswell.models.text.words import hash_strings
 
 BATCH_POSTS = 200_000
@@ -15,9 +16,13 @@ _NEVER = np.iinfo(np.int64).min
 
 
 def prepare(posts: pa.Table) -> pa.Table:
-    """What can be done to posts before they are in order: their `hour`, and a guess at their language."""
-    hours = posts["created_at"].cast(pa.int64()).to_numpy() // HOUR_MICROS
-    return add_guesses(posts).append_column("hour", pa.array(hours))
+    """Adds the `hour` by which stages take them."""
+    return posts.append_column("hour", pa.array(hours_of(posts)))
+
+
+def as_read(posts: pa.Table) -> pa.Table:
+    """Undoes `prepare`, if it was done."""
+    return posts.select([name for name in posts.column_names if name != "hour"])
 
 
 class Intake:
@@ -38,7 +43,7 @@ class Intake:
     def _accept(self, posts: pa.Table) -> Outputs:
         is_late = posts["hour"].to_numpy() <= self._closed
         if is_late.any():
-            yield "late", posts.filter(is_late).drop_columns(["hour", "is_settled"])
+            yield "late", posts.filter(is_late).drop_columns("hour")
             yield "counts", counted("late", int(is_late.sum()))
             posts = posts.filter(~is_late)
         distinct = _without_duplicates(posts)
@@ -52,7 +57,6 @@ class Intake:
         bounds = runs(hours)
         posts = (
             posts.set_column(posts.schema.get_field_index("language"), "language", languages)
-            .drop_columns("is_settled")
             .append_column("order", pa.array(np.arange(len(posts)) - np.repeat(bounds[:-1], np.diff(bounds))))
         )
         for start in range(0, len(posts), BATCH_POSTS):

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
-from groundswell.formats.arrays import Array, Arrays
+from groundswell.formats.arrays import Array, Arrays, whole
 
 STATE_VERSION = 1  # of what stages save
 Tables = Mapping[str, pa.Table]
@@ -41,13 +41,16 @@ def runs(*columns: Array) -> Array:
 
 def in_order(table: pa.Table, within_hour: str = "order") -> pa.Table:
     """Sorted by hour and then by a column, in one chunk."""
-    order = np.lexsort((table[within_hour].to_numpy(), table["hour"].to_numpy()))
-    return table.combine_chunks() if (np.diff(order) == 1).all() else table.take(order).combine_chunks()
+    hours, places = table["hour"].to_numpy(), table[within_hour].to_numpy()
+    steps = np.diff(hours)
+    if not np.where(steps, steps > 0, np.diff(places) >= 0).all():
+        table = table.take(np.lexsort((places, hours)))
+    return table.combine_chunks()
 
 
 def matrix(column: pa.ChunkedArray) -> Array:
-    """A column of fixed-size lists as a two-dimensional array."""
-    return np.array(column.combine_chunks().flatten()).reshape(len(column), column.type.list_size)
+    """A column of fixed-size lists as a two-dimensional array, which is not to be changed."""
+    return np.asarray(whole(column).flatten()).reshape(len(column), column.type.list_size)
 
 
 def vectors(rows: Array) -> pa.Array:

@@ -5,11 +5,13 @@ import apache_beam as beam
 from groundswell.models.events.classifier import read_model
 from groundswell.models.hashtags.stage import MORE
 from groundswell.pipelines.settings import Settings
-from groundswell.transforms.clusters import ClusterPosts
+from groundswell.transforms.clusters import ClusterPosts, MergeFragments
 from groundswell.transforms.hashtags import FindHashtagEvents
 from groundswell.transforms.intake import AcceptPosts, Tokenise
 from groundswell.transforms.parts import split_off
 from groundswell.transforms.ranking import RankEvents
+
+HANDED_ON = "assigned", "summaries"  # from the first half to the second
 
 
 class DetectEvents(beam.PTransform):
@@ -35,37 +37,45 @@ class DetectEvents(beam.PTransform):
         self._snapshots = snapshots
 
     def expand(self, parts: beam.PCollection) -> beam.PCollection:
-        settings, streaming, snapshots = self._settings, self._streaming, self._snapshots
-        model = settings.model_bytes()
+        halves = self._settings, self._streaming, self._snapshots
+        handed_on, finished = split_off("Handed on", first_half(parts, *halves), *HANDED_ON)
+        return (finished, second_half(handed_on, *halves)) | "Outputs" >> beam.Flatten()
 
-        more, parts = split_off("More", parts, MORE)
-        posts, unread = split_off("Read", parts, "posts", "clock")
-        posts, unaccepted = split_off(
-            "Accepted", posts | AcceptPosts(streaming=streaming, snapshots=snapshots), "posts"
-        )
-        outputs = [unread, unaccepted]
-        if settings.topic:
-            from groundswell.transforms.topic import KeepTopic  # brings SciPy, which is slow to import
 
-            gated = posts | KeepTopic(settings.topic, streaming=streaming, snapshots=snapshots)
-            posts, off_topic = split_off("On topic", gated, "posts")
-            outputs.append(off_topic)
-        posts |= Tokenise()
-        outputs.append(
-            (posts, more)
-            | "Hashtag inputs" >> beam.Flatten()
-            | FindHashtagEvents(
-                settings.day_zone, settings.hashtag_model, streaming=streaming, snapshots=snapshots
-            )
-        )
+def first_half(
+    parts: beam.PCollection, settings: Settings, streaming: bool, snapshots: beam.PCollection | None
+) -> beam.PCollection:
+    """All up to the fragments, and the hashtag branch. A local run overlaps the halves of two slices."""
+    more, parts = split_off("More", parts, MORE)
+    posts, unread = split_off("Read", parts, "posts", "clock")
+    posts, unaccepted = split_off(
+        "Accepted", posts | AcceptPosts(streaming=streaming, snapshots=snapshots), "posts"
+    )
+    outputs = [unread, unaccepted]
+    if settings.topic:
+        from groundswell.transforms.topic import KeepTopic  # brings SciPy, which is slow to import
 
-        clustered = posts | ClusterPosts(
-            shards=settings.shards,
-            threshold=settings.threshold or read_model(model).threshold,
-            min_size=settings.min_size,
-            streaming=streaming,
-            snapshots=snapshots,
+        gated = posts | KeepTopic(settings.topic, streaming=streaming, snapshots=snapshots)
+        posts, off_topic = split_off("On topic", gated, "posts")
+        outputs.append(off_topic)
+    posts |= Tokenise()
+    outputs.append(
+        (posts, more)
+        | "Hashtag inputs" >> beam.Flatten()
+        | FindHashtagEvents(
+            settings.day_zone, settings.hashtag_model, streaming=streaming, snapshots=snapshots
         )
-        described, stored = split_off("Described", clustered, "described")
-        outputs += [stored, described | RankEvents(model=model, top=settings.top, streaming=streaming)]
-        return outputs | "Outputs" >> beam.Flatten()
+    )
+    threshold = settings.threshold or read_model(settings.model_bytes()).threshold
+    cluster = ClusterPosts(shards=settings.shards, threshold=threshold, streaming=streaming, snapshots=snapshots)
+    return [*outputs, posts | cluster] | "First half" >> beam.Flatten()
+
+
+def second_half(
+    handed_on: beam.PCollection, settings: Settings, streaming: bool, snapshots: beam.PCollection | None
+) -> beam.PCollection:
+    """From fragments to ranked events."""
+    merged = handed_on | MergeFragments(min_size=settings.min_size, streaming=streaming, snapshots=snapshots)
+    described, stored = split_off("Described", merged, "described")
+    ranked = described | RankEvents(model=settings.model_bytes(), top=settings.top, streaming=streaming)
+    return (stored, ranked) | "Second half" >> beam.Flatten()

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from groundswell.formats.display import one_line
 from groundswell.formats.schema import OUTCOMES
 from groundswell.formats.store import read_rows
-from groundswell.models.events.candidates import MIN_FLOOR
+from groundswell.models.events.profiles import MIN_FLOOR
 from groundswell.models.result import Result
 
 SHOWN_EVENTS, SHOWN_TERMS = 10, 6

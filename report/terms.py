@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from groundswell.formats.arrays import Array
-from groundswell.models.events.features import TRENDING_TERMS
-from groundswell.models.events.trends import CURVES, HISTORY_HOURS, best_exponential, deviation
+from groundswell.models.events.profiles import TRENDING_TERMS
+from groundswell.models.events.trends import HISTORY_HOURS, best_exponential, deviation
 from groundswell.models.result import Result
 from groundswell.report.scan import Json, Span, batches, to_hours, to_time
 
@@ -101,7 +101,7 @@ class _Series:
             self._totals[places[past]],
             self._hours[places[past]],
         )
-        fit, rate, height = best_exponential(hours, counts, totals, CURVES)
+        fit, rate, height = best_exponential(hours, counts, totals)
         shown = exists & (places > end - HOURS_BEFORE)
         return {
             "start": int(places[shown][0]),

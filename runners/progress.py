@@ -1,26 +1,20 @@
 """The progress bar of a run."""
 
 import contextlib
-import logging
 import sys
 import time
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 
 from tqdm.auto import tqdm
 
-from groundswell.models.progress import LOGGER
-
-# Each step's rough part of a slice's time, by which the bar moves within the slice.
-_SHARES = {"tokenising": 0.2, "clustering": 0.3, "merging": 0.4}
 _LOG_SECONDS = 60  # between lines, where there is no terminal to draw on
 
 
-class Progress(logging.Handler):
+class Progress:
     """Shows how far a run is, its rate and the time left."""
 
     def __init__(self, enabled: bool) -> None:
-        super().__init__()
         self._enabled = enabled
         self._is_drawn = enabled and (sys.stderr.isatty() or "ipykernel" in sys.modules)
         self._bar: Any = None
@@ -47,17 +41,8 @@ class Progress(logging.Handler):
                 )
             )
 
-    @contextlib.contextmanager
-    def slice(self, posts: int) -> Iterator[None]:
-        """Follows the reports of the graph's stages, as far as they run in this process."""
-        self._slice_end = self._done + posts
-        with _compile_notice(self) if self._enabled else contextlib.nullcontext(), _listening(self):
-            yield
-        self.advance(self._slice_end - self._done)
-
-    def emit(self, record: logging.LogRecord) -> None:
-        step, posts = cast(tuple[str, int], record.args)
-        self.advance(min(round(posts * _SHARES.get(step, 0)), self._slice_end - self._done))
+    def noting_compilation(self) -> contextlib.AbstractContextManager[None]:
+        return _compile_notice(self) if self._enabled else contextlib.nullcontext()
 
     def say(self, text: str) -> None:
         tqdm.write(text, file=sys.stderr)
@@ -70,18 +55,6 @@ class Progress(logging.Handler):
 
 def show_progress(*, enabled: bool) -> contextlib.AbstractContextManager[Progress]:
     return contextlib.closing(Progress(enabled))
-
-
-@contextlib.contextmanager
-def _listening(progress: Progress) -> Iterator[None]:
-    LOGGER.addHandler(progress)
-    LOGGER.setLevel(logging.DEBUG)
-    LOGGER.propagate = False
-    try:
-        yield
-    finally:
-        LOGGER.removeHandler(progress)
-        LOGGER.setLevel(logging.NOTSET)
 
 
 @contextlib.contextmanager

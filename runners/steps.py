@@ -1,20 +1,25 @@
-"""One run of the graph, and the check that it lost nothing."""
+"""Runs of the graph, one after another, and the check that they lose nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from groundswell.formats.carried import CARRIED, OPEN_POSTS
 from groundswell.formats.schema import COUNTS
 from groundswell.formats.spool import hours_of
 from groundswell.formats.store import summarise
 from groundswell.pipelines.settings import Settings
-from groundswell.runners.direct import CARRIED, OPEN_POSTS, Named, Runner
+from groundswell.runners.direct import LocalRunner, Named, Runner
 
 if TYPE_CHECKING:
     from groundswell.transforms.parts import Part
+
+Item = TypeVar("Item")
 
 
 class LostRecords(RuntimeError):
@@ -41,29 +46,62 @@ class Step:
         return pa.concat_tables(found) if found else None
 
 
-def run_step(
-    runner: Runner,
-    settings: Settings,
-    posts: Sequence[pa.Table],
-    carried: Sequence[Named],
-    closed_hour: int | None,
-    through: int | None,
-    *,
-    more: bool = False,
-) -> Step:
-    posts = [table for table in posts if len(table)]
-    entering = [*posts, *(table for name, table in carried if name == OPEN_POSTS and len(table))]
-    tables = [*(("posts", table) for table in posts), *carried]
-    if through is not None:
-        tables.append(("clock", pa.table({"hour": [through]})))
-    elif entering:
-        through = max(int(hours_of(table).max()) for table in entering) - 1
-    if more:
-        tables.append(("more", pa.table({"hour": [through]})))
-    closed = max((hour for hour in (closed_hour, through) if hour is not None), default=None)
-    step = Step([part for part in runner(settings, tables) if part.name != "clock"], closed)
-    _check(step, sum(map(len, entering)), carried)
-    return step
+class Slice(NamedTuple):
+    """The posts of one run of the graph.
+
+    Attributes:
+        through: The last hour to close. By default, all but the latest.
+        more: Another slice follows at once, so hashtags need not be judged in this one.
+    """
+
+    posts: Sequence[pa.Table]
+    through: int | None = None
+    more: bool = False
+
+
+def run_steps(
+    runner: Runner, settings: Settings, slices: Iterable[Slice], carried: Sequence[Named], closed: int | None
+) -> Generator[Step]:
+    """Runs each slice on from the one before, and the first from the carried tables and last closed hour."""
+    local = runner if isinstance(runner, LocalRunner) else None
+    begun = _begin(local.first_half if local else runner, settings, slices, carried, closed)
+    with closing(_one_ahead(begun) if local else begun) as steps:
+        for step, entered in steps:
+            if local:
+                step = Step(local.second_half(settings, step.parts, carried), step.closed_hour)
+            _check(step, entered, carried)
+            carried = step.carried
+            yield step
+
+
+def _begin(
+    runner: Runner, settings: Settings, slices: Iterable[Slice], carried: Sequence[Named], closed: int | None
+) -> Generator[tuple[Step, int]]:
+    """What the runner makes of each slice, and how many posts went in."""
+    for given, through, more in slices:
+        posts = [table for table in given if len(table)]
+        entering = [*posts, *(table for name, table in carried if name == OPEN_POSTS and len(table))]
+        tables = [*(("posts", table) for table in posts), *carried]
+        if through is not None:
+            tables.append(("clock", pa.table({"hour": [through]})))
+        elif entering:
+            through = max(int(hours_of(table).max()) for table in entering) - 1
+        if more:
+            tables.append(("more", pa.table({"hour": [through]})))
+        closed = max((hour for hour in (closed, through) if hour is not None), default=None)
+        step = Step([part for part in runner(settings, tables) if part.name != "clock"], closed)
+        carried = step.carried
+        yield step, sum(map(len, entering))
+
+
+def _one_ahead(items: Iterator[Item]) -> Generator[Item]:
+    """Makes the next item in another thread while the caller has this one."""
+    with ThreadPoolExecutor(1) as beside:
+        item = next(items, None)
+        while item is not None:
+            following = beside.submit(next, items, None)
+            yield item
+            item = following.result()
 
 
 def _check(step: Step, entered: int, carried: Sequence[Named]) -> None:

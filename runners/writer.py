@@ -5,14 +5,14 @@ import dataclasses
 import functools
 import shutil
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from datetime import timedelta
 from importlib.metadata import version
 from pathlib import Path
 
 import pyarrow as pa
 
-from groundswell.formats.carried import read_carried, write_carried
+from groundswell.formats.carried import CARRIED, OPEN_POSTS, read_carried, write_carried
 from groundswell.formats.commits import LOCK, Commits, locked
 from groundswell.formats.errors import GroundswellError
 from groundswell.formats.partitions import DAY_MICROS, Partitions
@@ -24,8 +24,8 @@ from groundswell.models.events.classifier import EventModel
 from groundswell.pipelines.settings import Settings
 from groundswell.runners.accounts import Accounts
 from groundswell.runners.continuity import check_folder, check_unchanged, fixed_settings, usable_model
-from groundswell.runners.direct import CARRIED, OPEN_POSTS, LocalRunner, Named, Runner
-from groundswell.runners.steps import Step, run_step
+from groundswell.runners.direct import LocalRunner, Named, Runner
+from groundswell.runners.steps import Slice, Step, run_steps
 
 SPOOL = "spool"
 _BY_PRODUCTS = ("report.html", "report-redacted.html", "status.json", "latest.parquet")
@@ -172,25 +172,14 @@ class Writer:
     def add(self, name: str, rows: pa.Table) -> None:
         self.tables.append(name, rows)
 
-    def run(
-        self,
-        posts: Sequence[pa.Table],
-        through: int | None = None,
-        after: Step | None = None,
-        *,
-        more: bool = False,
-    ) -> Step:
-        """Runs the graph on received posts, and changes nothing.
+    def run(self, posts: Sequence[pa.Table], through: int | None = None) -> Step:
+        """Runs the graph on received posts, as one `Slice`, and changes nothing."""
+        (step,) = self.run_each([Slice(posts, through)])
+        return step
 
-        Args:
-            through: The last hour to close. By default, all but the latest.
-            after: Continue from this step, instead of from the last commit.
-            more: Another step follows at once, so hashtags need not be judged in this one.
-        """
-        start = after or self
-        return run_step(
-            self._runner, self.settings, posts, start.carried, start.closed_hour, through, more=more
-        )
+    def run_each(self, slices: Iterable[Slice]) -> Generator[Step]:
+        """The same for several slices. Each continues from the one before, be that committed or not."""
+        return run_steps(self._runner, self.settings, slices, self.carried, self.closed_hour)
 
     def rewrite(self, edit: Callable[[str, pa.Table], pa.Table]) -> None:
         """Passes every stored row through `edit`, which returns the very same table to change nothing.

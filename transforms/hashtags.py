@@ -6,19 +6,15 @@ from pathlib import Path
 
 import apache_beam as beam
 import pyarrow as pa
-from apache_beam.transforms.window import FixedWindows, GlobalWindows, TimestampedValue
 
 from groundswell.models.hashtags.classifier import HashtagModel, load_model
-from groundswell.models.hashtags.days import add_counts, check_time_zone, closing_hour, count_days, split_days
+from groundswell.models.hashtags.days import add_counts, check_time_zone, count_days, with_closing_hours
 from groundswell.models.hashtags.stage import COUNTS, MORE, HashtagStage
-from groundswell.transforms.hourly import MERGE_DELAY, SHARD_DELAY, WINDOW_DELAY, Keyed, RunStage, end_of
-from groundswell.transforms.parts import Part, PartCoder
+from groundswell.transforms.hourly import MERGE_DELAY, Keyed, RunStage
+from groundswell.transforms.parts import Part
+from groundswell.transforms.windows import SumInWindows
 
-DayKey = tuple[int, bool]  # a local day, and whether its counts are provisional
-
-# A local day lasts 23 to 25 hours, which fixed windows cannot follow, and Flink runs no WindowFn written in
-# Python. So all of a day's counts are stamped with its last hour: they share one window, closing at midnight.
-DAY_WINDOWS = FixedWindows(3600, offset=WINDOW_DELAY / 1000)
+BOUNDED_WINDOW_HOURS = 28 * 24
 
 
 class FindHashtagEvents(beam.PTransform):
@@ -45,17 +41,13 @@ class FindHashtagEvents(beam.PTransform):
         self._time_zone = time_zone
         make_stage = partial(_make_stage, load_model(model).to_bytes(), time_zone, streaming)
         self._judge = RunStage("hashtags", make_stage, MERGE_DELAY, streaming=streaming, snapshots=snapshots)
+        # A local day lasts 23 to 25 hours, which fixed windows cannot follow, and Flink runs no WindowFn
+        # written in Python. So a day's counts all bear its last hour, and share a window that ends with it.
+        self._sum = SumInWindows(partial(_add, time_zone), 1 if streaming else BOUNDED_WINDOW_HOURS)
 
     def expand(self, parts: beam.PCollection) -> beam.PCollection:
-        more = parts | "More" >> beam.FlatMap(_more).with_output_types(Keyed)
-        days = (
-            parts
-            | "Count" >> beam.FlatMap(_count, self._time_zone).with_output_types(tuple[DayKey, Part])
-            | "Days" >> beam.WindowInto(DAY_WINDOWS)
-            | "Sum" >> beam.CombinePerKey(_SumCounts())
-            | "All time" >> beam.WindowInto(GlobalWindows())
-            | "Close" >> beam.Map(_close_day, self._time_zone).with_output_types(Keyed)
-        )
+        more = parts | "More" >> beam.FlatMap(_more)
+        days = parts | "Count" >> beam.FlatMap(_count, self._time_zone) | self._sum
         return (days, more) | beam.Flatten() | self._judge
 
 
@@ -68,40 +60,11 @@ def _more(part: Part) -> Iterator[Keyed]:
         yield "all", part
 
 
-def _count(part: Part, time_zone: str) -> Iterator[TimestampedValue]:
-    """A part's counts by day. In a zone like India's, even one hour's posts can fall on two days."""
+def _count(part: Part, time_zone: str) -> Iterator[Keyed]:
     if part.name == "posts" and len(part.table):
-        for day, counts in split_days(count_days(part.table, time_zone)):
-            keyed = (day, part.provisional), Part(COUNTS, counts)
-            yield TimestampedValue(keyed, end_of(closing_hour(day, time_zone), SHARD_DELAY))
+        counts = with_closing_hours(count_days(part.table, time_zone), time_zone)
+        yield "all", Part(COUNTS, counts, part.provisional)
 
 
-def _close_day(element: tuple[DayKey, Part], time_zone: str) -> Keyed:
-    (day, provisional), summed = element
-    hours = pa.repeat(closing_hour(day, time_zone), len(summed.table))
-    return "all", Part(COUNTS, summed.table.append_column("hour", hours), provisional)
-
-
-class _SumCounts(beam.CombineFn):
-    """Collects tables and sums them only when they pile up, since most days arrive as a single one."""
-
-    PILE = 24
-
-    def create_accumulator(self) -> list[Part]:
-        return []
-
-    def add_input(self, pile: list[Part], counts: Part) -> list[Part]:
-        return self.merge_accumulators([pile, [counts]])
-
-    def merge_accumulators(self, piles: Iterable[list[Part]]) -> list[Part]:
-        merged = [counts for pile in piles for counts in pile]
-        return self.compact(merged) if len(merged) > self.PILE else merged
-
-    def compact(self, pile: list[Part]) -> list[Part]:
-        return [Part(COUNTS, add_counts(counts.table for counts in pile))] if len(pile) > 1 else pile
-
-    def extract_output(self, pile: list[Part]) -> Part:
-        return self.compact(pile)[0]
-
-    def get_accumulator_coder(self) -> beam.coders.Coder:
-        return beam.coders.ListCoder(PartCoder())
+def _add(time_zone: str, tables: Iterable[pa.Table]) -> pa.Table:
+    return with_closing_hours(add_counts(tables), time_zone)

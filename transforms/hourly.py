@@ -19,13 +19,12 @@ from apache_beam.transforms.window import GlobalWindow
 from apache_beam.utils.timestamp import Timestamp
 
 from groundswell.formats.arrays import Arrays, pack, unpack
+from groundswell.formats.carried import OPEN_POSTS, SNAPSHOT
 from groundswell.formats.schema import HOUR_MICROS
 from groundswell.models.stage import STATE_VERSION, Stage
 from groundswell.transforms.parts import PIECE_BYTES, Part, PartCoder, in_pieces
 
-SNAPSHOT = "snapshot"
 SNAPSHOT_SCHEMA = pa.schema([("stage", pa.string()), ("key", pa.string()), ("state", pa.large_binary())])
-OPEN_POSTS = "open posts"  # the last hour of a bounded run, which a resumed run must read again
 METRICS = "groundswell"  # the namespace of all Beam metrics
 IDLE_HOURS = 24  # for which the leading stage goes on closing empty hours
 Keyed = tuple[str, Part]

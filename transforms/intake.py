@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import apache_beam as beam
 
+from groundswell.formats.carried import OPEN_POSTS
 from groundswell.models.intake import Intake, prepare
-from groundswell.models.progress import report_progress
 from groundswell.models.text import tokenise
-from groundswell.transforms.hourly import INTAKE_DELAY, OPEN_POSTS, Keyed, RunStage
+from groundswell.transforms.hourly import INTAKE_DELAY, Keyed, RunStage
 from groundswell.transforms.parts import Part
 
 _ONE_KEY = ""  # one order of posts, and one line between on time and late
@@ -52,13 +52,8 @@ class Tokenise(beam.PTransform):
 
 
 def _prepare(part: Part) -> Keyed:
-    if "hour" not in part.table.column_names:  # a clock has one, and so have posts that a runner prepared
-        part = Part("posts", prepare(part.table))
-        report_progress("reading", len(part.table))
-    return _ONE_KEY, part
+    return _ONE_KEY, part if part.name == "clock" else Part("posts", prepare(part.table))
 
 
 def _tokenise(part: Part) -> Part:
-    tokenised = tokenise(part.table)
-    report_progress("tokenising", len(tokenised))
-    return replace(part, table=tokenised)
+    return replace(part, table=tokenise(part.table))

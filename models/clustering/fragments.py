@@ -1,119 +1,157 @@
 """The stage on each shard: gives every post a fragment, and sums up each fragment's hour for the merge."""
 
-import itertools
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from groundswell.formats.arrays import Array, Arrays
-from groundswell.models.bags import Bags, join, pool, stack, total
-from groundswell.models.clustering.assign import assign
-from groundswell.models.clustering.expiry import MAX_LIVE, survivors, youth
-from groundswell.models.clustering.idf import Frequencies
-from groundswell.models.clustering.index import MAX_POSTINGS
+from groundswell.models.bags import ENTRY, Bags, between, copy_entries, total
+from groundswell.models.clustering.assign import FRAGMENT, TALLY, assign
+from groundswell.models.clustering.expiry import MAX_LIVE, deadlines_of, evict, renew
+from groundswell.models.clustering.idf import Frequencies, frequencies_of, hour_terms, learn
+from groundswell.models.clustering.query import QueryTerms, watch
+from groundswell.models.clustering.shelf import MAX_POSTINGS, Shelf, grow, living, look_up, shelve, take
 from groundswell.models.kernels import kernel
-from groundswell.models.progress import report_progress
 from groundswell.models.stage import Outputs, Tables, in_order, matrix, runs, vectors
 from groundswell.models.text import hash_strings
 
 THRESHOLD = 0.27
 CENTROID_TERMS = 128
 SUMMARY_TERMS, SUMMARY_MARKS = 512, 2048
-FRAGMENT = np.dtype([("id", np.int64), ("born", np.int64), ("size", np.int64), ("last_hour", np.int64)])
+
+
+def by_shard(posts: pa.Table, shards: int) -> Iterator[tuple[int, pa.Table]]:
+    if shards == 1:
+        yield 0, posts
+        return
+    buckets = hash_strings(posts["id"]) % shards
+    for bucket in np.unique(buckets).tolist():
+        yield bucket, posts.filter(buckets == bucket)
+
+
+class _State(NamedTuple):
+    fragments: Array
+    centroids: Bags
+    frequencies: Frequencies
+    query: QueryTerms
 
 
 class Fragments:
-    """Takes tokenised "posts"; yields them with their `fragment`, and "summaries".
+    """Takes tokenised "posts"; yields them as "assigned", with their `fragment`, and "summaries".
 
     A summary is one fragment's posts of one hour: the sums of their terms, marks and traits.
     """
 
     def __init__(self, threshold: float = THRESHOLD) -> None:
         self._threshold = threshold
-        self._frequencies = Frequencies()
-        self._fragments = np.zeros(0, FRAGMENT)
-        self._centroids = Bags.empty()
+        self._state = _State(np.zeros(0, FRAGMENT), Bags.empty(), Frequencies.empty(), QueryTerms.empty())
 
     def advance(self, tables: Tables) -> Outputs:
         posts = in_order(tables["posts"])
         hours = posts["hour"].to_numpy()
-        terms = Bags.of_posts(posts["terms"], posts["weights"])
-        founders = np.zeros(len(posts), FRAGMENT)  # the fragment that each post would found
+        founders = np.zeros(len(posts), FRAGMENT)
         founders["id"] = hash_strings(posts["id"]) ^ posts["created_at"].cast(pa.int64()).to_numpy()
         founders["born"] = hours << 32 | posts["order"].to_numpy()
+        founders["last_hour"] = hours
 
-        bounds = runs(hours)
-        grown, groups, sums = zip(
-            *(
-                self._cluster(int(hours[start]), terms.rows(start, stop), founders[start:stop])
-                for start, stop in itertools.pairwise(bounds)
-            ),
-            strict=True,
+        self._state, grown, sums, summary_of = _cluster(
+            self._state, Bags.from_arrow(posts["terms"]), founders, runs(hours), self._threshold
         )
-        firsts = np.cumsum([0, *map(len, grown)])
-        summary_of = np.concatenate(groups) + np.repeat(firsts[:-1], np.diff(bounds))
-        fragments = join(grown)
-        traits = [np.bincount(summary_of, trait) for trait in matrix(posts["traits"]).T]
-        marks = total(Bags.of_posts(posts["marks"]), summary_of, len(fragments), SUMMARY_MARKS)
         summaries = {
-            "hour": fragments["last_hour"],
-            "language": pa.repeat(posts["language"][0], len(fragments)),
-            "fragment": fragments["id"],
-            "born": fragments["born"],
-            "terms": stack(sums).to_arrow(),
-            "marks": marks.to_arrow(),
-            "traits": vectors(np.stack(traits, axis=1).astype(np.float32)),
+            "hour": grown["last_hour"],
+            "language": pa.repeat(posts["language"][0], len(grown)),
+            "fragment": grown["id"],
+            "born": grown["born"],
+            "terms": sums.to_arrow(),
+            "marks": total(Bags.from_arrow(posts["marks"]), summary_of, len(grown), SUMMARY_MARKS).to_arrow(),
+            "traits": vectors(_sum_rows(matrix(posts["traits"]), summary_of, len(grown))),
         }
         yield "summaries", pa.table(summaries)
         posts = posts.drop_columns(["marks", "traits"])
-        yield "posts", posts.append_column("fragment", pa.array(fragments["id"][summary_of]))
-
-    def _cluster(self, hour: int, posts: Bags, founders: Array) -> tuple[Array, Array, Bags]:
-        """The fragments that grew, each post's place among them, and the sums of their posts' terms."""
-        frequencies, old = self._frequencies, len(self._fragments)
-        frequencies.query.watch(hour, posts.entries, len(founders))
-        rows, norms, units = assign(
-            self._centroids,
-            self._fragments["size"].copy(),
-            youth(self._fragments, hour),
-            posts,
-            frequencies.of(posts.entries["key"].copy()),
-            frequencies.documents,
-            self._threshold,
-            MAX_POSTINGS,
-        )
-        grown, first_posts, groups = _distinct(rows)
-        fragments = join([self._fragments, founders.take(first_posts[grown >= old])])
-        fragments["size"][grown] += np.bincount(groups)
-        fragments["last_hour"][grown] = hour
-
-        kept, places = survivors(fragments["size"].copy(), fragments["last_hour"].copy(), hour, MAX_LIVE)
-        targets = np.concatenate([places[:old], places[rows]])
-        self._centroids = pool(
-            self._centroids, Bags(posts.offsets, units), targets, len(kept), CENTROID_TERMS
-        )
-        self._fragments = fragments.take(kept)
-
-        # The shard's idf is left out of the sums, so that the merge can apply the language's.
-        posts.entries["weight"] /= np.repeat(norms, np.diff(posts.offsets))
-        sums = total(posts, groups, len(grown), SUMMARY_TERMS)
-        frequencies.learn(sums.entries["key"].copy(), len(grown))
-        report_progress("clustering", len(rows))
-        return fragments.take(grown), groups, sums
+        yield "assigned", posts.append_column("fragment", pa.array(grown["id"][summary_of]))
 
     def save(self) -> Arrays:
-        return {"fragments": self._fragments, **self._centroids.save("centroids"), **self._frequencies.save()}
+        fragments, centroids, frequencies, query = self._state
+        return {"fragments": fragments} | centroids.save("centroids") | frequencies.save() | query.save()
 
     def load(self, arrays: Arrays) -> None:
-        self._fragments, self._centroids = arrays["fragments"], Bags.load(arrays, "centroids")
-        self._frequencies.load(arrays)
+        centroids = Bags.load(arrays, "centroids")
+        self._state = _State(arrays["fragments"], centroids, Frequencies.load(arrays), QueryTerms.load(arrays))
 
 
 @kernel
-def _distinct(rows: Array) -> tuple[Array, Array, Array]:
-    """`np.unique` with its index and inverse, for small whole numbers and without its cost per call."""
-    firsts = np.full(rows.max() + 1, -1)
-    for post in range(len(rows) - 1, -1, -1):
-        firsts[rows[post]] = post
-    distinct = np.flatnonzero(firsts >= 0)
-    return distinct, firsts[distinct], (np.cumsum(firsts >= 0) - 1)[rows]
+def _cluster(
+    state: _State, all_posts: Bags, founders: Array, bounds: Array, threshold: float
+) -> tuple[_State, Array, Bags, Array]:
+    """Runs the hours between the bounds.
+
+    Returns the new state, each summary's fragment and terms, and each post's summary.
+    """
+    old, centroids, frequencies, query = state
+    count, shelf = len(old), shelve(centroids, deadlines_of(old, len(founders)))
+    fragments, tallies = np.concatenate((old, founders)), np.zeros(count + len(founders), TALLY)
+    _measure(shelf, np.arange(count), tallies)
+    summarised, summary_of = np.empty(len(founders), FRAGMENT), np.empty(len(founders), np.int64)
+    offsets, entries = np.zeros(len(founders) + 1, np.int64), np.empty(len(all_posts.entries), ENTRY)
+    summaries = hour = 0
+    for turn in range(len(bounds) - 1):
+        start, stop = bounds[turn], bounds[turn + 1]
+        hour, posts = founders[start].last_hour, between(all_posts, start, stop)
+        terms = hour_terms(posts.entries)
+        query = watch(query, hour, terms.keys, terms.posts, stop - start)
+        shelf, postings = look_up(shelf, terms.keys, terms.posts, MAX_POSTINGS, hour)
+        chosen, norms, units = assign(
+            fragments,
+            tallies,
+            count,
+            postings,
+            posts,
+            founders[start:stop],
+            terms.numbers,
+            frequencies_of(frequencies, query, terms.keys),
+            frequencies.documents,
+            threshold,
+        )
+        count = max(count, chosen.max() + 1)
+        grown, groups = renew(shelf.deadlines, fragments, chosen)
+        shelf = grow(shelf, grown, Bags(posts.offsets, units), groups, CENTROID_TERMS, hour)
+        _measure(shelf, grown, tallies)
+        evict(shelf, hour, MAX_LIVE)
+
+        # The shard's idf is left out of the sums, so that the merge can apply the language's.
+        for post, norm in enumerate(norms):
+            summary_of[start + post] = summaries + groups[post]
+            for at in range(posts.offsets[post], posts.offsets[post + 1]):
+                units[at].weight = posts.entries[at].weight / norm
+        sums = total(Bags(posts.offsets, units), groups, len(grown), SUMMARY_TERMS)
+        frequencies = learn(frequencies, sums.entries, len(grown))
+        copy_entries(sums.entries, 0, len(sums.entries), entries, offsets[summaries])
+        for row, owner in enumerate(grown):
+            summarised[summaries + row] = fragments[owner]
+            offsets[summaries + row + 1] = offsets[summaries] + sums.offsets[row + 1]
+        summaries += len(grown)
+
+    kept = living(shelf, hour + 1)
+    state = _State(fragments[kept], take(shelf, kept), frequencies, query)
+    sums = Bags(offsets[: summaries + 1], entries[: offsets[summaries]])
+    return state, summarised[:summaries], sums, summary_of
+
+
+@kernel
+def _measure(shelf: Shelf, owners: Array, tallies: Array) -> None:
+    for owner in owners:
+        square = 0.0
+        for at in range(shelf.spans[owner].start, shelf.spans[owner].stop):
+            square += shelf.entries[at].weight ** 2
+        tallies[owner].square = square
+
+
+@kernel
+def _sum_rows(rows: Array, groups: Array, count: int) -> Array:
+    sums = np.zeros((count, rows.shape[1]), rows.dtype)
+    for row, group in enumerate(groups):
+        for column in range(rows.shape[1]):
+            sums[group, column] += rows[row, column]
+    return sums

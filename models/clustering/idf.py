@@ -4,11 +4,14 @@ Counting posts would punish a story's key word for the story's own size. Counted
 rare while a hurricane fills the stream, and a standing tag such as #news grows common.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from groundswell.formats.arrays import Array, Arrays
-from groundswell.models.bags import ENTRY, slot_of, table_size
-from groundswell.models.clustering.query import QueryTerms
+from groundswell.models.bags import largest
+from groundswell.models.clustering.query import QueryTerms, certainty
+from groundswell.models.hashing import number, slot_of, table_size
 from groundswell.models.kernels import kernel
 
 KEPT_PER_HOUR = 0.9995  # a half-life of two months, counting only hours that have posts
@@ -19,90 +22,95 @@ FORGOTTEN_BELOW = 0.5
 MAX_TERMS = 2_000_000
 
 
+class Frequencies(NamedTuple):
+    """Decaying document frequencies in a hash table. Instead of ageing every count, new counts weigh more."""
+
+    terms: Array
+    counts: Array
+    used: int
+    unit: float  # the stored count of one document seen now
+    documents: float
+
+    @staticmethod
+    def empty() -> "Frequencies":
+        return Frequencies(np.zeros(16, np.int64), np.zeros(16), 0, 1.0, 0.0)
+
+    @staticmethod
+    def load(arrays: Arrays) -> "Frequencies":
+        documents, unit, size = arrays["idf"].tolist()
+        slots, terms, counts = arrays["idf_slots"], np.zeros(int(size), np.int64), np.zeros(int(size))
+        terms[slots], counts[slots] = arrays["idf_keys"], arrays["idf_values"]
+        return Frequencies(terms, counts, len(slots), unit, documents)
+
+    def save(self) -> Arrays:
+        slots = np.flatnonzero(self.terms != 0)
+        return {
+            "idf": np.array([self.documents, self.unit, len(self.terms)]),
+            "idf_slots": slots,
+            "idf_keys": self.terms[slots],
+            "idf_values": self.counts[slots],
+        }
+
+
+class HourTerms(NamedTuple):
+    """The distinct terms of an hour's entries."""
+
+    keys: Array
+    posts: Array  # that use each
+    numbers: Array  # each entry's term
+
+
+@kernel
+def hour_terms(entries: Array) -> HourTerms:
+    keys, numbers, _ = number(entries["key"].copy())
+    posts = np.zeros(len(keys), np.int64)
+    for at, term in enumerate(numbers):
+        posts[term] += entries[at].posts
+    return HourTerms(keys, posts, numbers)
+
+
 @kernel
 def idf(frequency: float, documents: float) -> float:
     return float(np.log(1 + WORTHLESS_SHARE * (documents + PRIOR_DOCUMENTS) / (frequency + PRIOR_FREQUENCY)))
 
 
 @kernel
-def weigh(entries: Array, frequencies: Array, documents: float) -> None:
-    for at, frequency in enumerate(frequencies):
-        entries[at].weight *= idf(frequency, documents)
-
-
-class Frequencies:
-    """Decaying document frequencies. Instead of ageing every count, new counts weigh more."""
-
-    def __init__(self) -> None:
-        self.documents = 0.0
-        self._unit = 1.0  # the stored value of one document seen now
-        self._used = 0
-        self._keys = np.zeros(16, np.int64)
-        self._values = np.zeros(16)
-        self.query = QueryTerms()
-
-    def of(self, keys: Array) -> Array:
-        frequencies = _look_up(self._keys, self._values, keys) / self._unit
-        for key, certainty in self.query.found():  # these count as being in every document
-            frequencies[keys == key] += (self.documents + PRIOR_DOCUMENTS) * certainty
-        return frequencies
-
-    def rarity(self, keys: Array) -> Array:
-        """Each term's idf as a share of an unseen term's."""
-        entries = np.ones(len(keys), ENTRY)
-        weigh(entries, self.of(keys.copy()), self.documents)
-        return np.asarray(entries["weight"] / idf(0.0, self.documents))
-
-    def learn(self, keys: Array, documents: int) -> None:
-        """Takes an hour: one key for each term of each document."""
-        if 2 * (self._used + len(keys)) > len(self._keys) or self._unit > 2:
-            self._sweep(len(keys))
-        self._used += _add(self._keys, self._values, keys, np.full(len(keys), self._unit))
-        self._unit /= KEPT_PER_HOUR
-        self.documents = (self.documents + documents) * KEPT_PER_HOUR
-
-    def _sweep(self, incoming: int) -> None:
-        """Forgets rare terms and makes room."""
-        values = self._values / self._unit
-        kept = np.flatnonzero(values >= FORGOTTEN_BELOW)
-        if len(kept) > MAX_TERMS:
-            kept = kept[np.argsort(values[kept], kind="stable")[-MAX_TERMS:]]
-        keys, size = self._keys[kept], table_size(len(kept) * 3 // 2 + incoming)
-        self._keys, self._values, self._unit = np.zeros(size, np.int64), np.zeros(size), 1.0
-        self._used = _add(self._keys, self._values, keys, values[kept])
-
-    def save(self) -> Arrays:
-        slots = np.flatnonzero(self._keys)
-        return {
-            "idf": np.array([self.documents, self._unit, len(self._keys)]),
-            "idf_slots": slots,
-            "idf_keys": self._keys[slots],
-            "idf_values": self._values[slots],
-            **self.query.save(),
-        }
-
-    def load(self, arrays: Arrays) -> None:
-        self.documents, self._unit, size = arrays["idf"].tolist()
-        slots = arrays["idf_slots"]
-        self._keys, self._values, self._used = np.zeros(int(size), np.int64), np.zeros(int(size)), len(slots)
-        self._keys[slots], self._values[slots] = arrays["idf_keys"], arrays["idf_values"]
-        self.query.load(arrays)
-
-
-@kernel
-def _look_up(table: Array, values: Array, keys: Array) -> Array:
+def frequencies_of(known: Frequencies, query: QueryTerms, keys: Array) -> Array:
+    """The terms of the query count as being in every document."""
     found = np.empty(len(keys))
     for at, key in enumerate(keys):
-        found[at] = values[slot_of(table, key)]
+        found[at] = known.counts[slot_of(known.terms, key)] / known.unit
+    for place, term in enumerate(query.terms):
+        extra = (known.documents + PRIOR_DOCUMENTS) * certainty(query.sums[place], query.hours)
+        for at in range(len(keys) if extra else 0):
+            found[at] += extra * (keys[at] == term)
     return found
 
 
 @kernel
-def _add(table: Array, values: Array, keys: Array, amounts: Array) -> int:
-    new = 0
-    for at, key in enumerate(keys):
-        slot = slot_of(table, key)
-        new += table[slot] == 0
-        table[slot] = key
-        values[slot] += amounts[at]
-    return new
+def learn(known: Frequencies, entries: Array, documents: int) -> Frequencies:
+    """Takes an hour: one entry for each term of each document."""
+    if 2 * (known.used + len(entries)) > len(known.terms) or known.unit > 2:
+        known = _swept(known, len(entries))
+    terms, counts, used, unit, _ = known
+    for entry in entries:
+        slot = slot_of(terms, entry.key)
+        used += terms[slot] == 0
+        terms[slot] = entry.key
+        counts[slot] += unit
+    return Frequencies(terms, counts, used, unit / KEPT_PER_HOUR, (known.documents + documents) * KEPT_PER_HOUR)
+
+
+@kernel
+def _swept(known: Frequencies, incoming: int) -> Frequencies:
+    """Forgets rare terms and makes room."""
+    frequencies = known.counts / known.unit
+    kept = np.flatnonzero(frequencies >= FORGOTTEN_BELOW)
+    if len(kept) > MAX_TERMS:
+        kept = kept[largest(frequencies[kept], MAX_TERMS)]
+    size = table_size(len(kept) * 3 // 2 + incoming)
+    terms, counts = np.zeros(size, np.int64), np.zeros(size)
+    for old in kept:
+        slot = slot_of(terms, known.terms[old])
+        terms[slot], counts[slot] = known.terms[old], frequencies[old]
+    return Frequencies(terms, counts, len(kept), 1.0, known.documents)

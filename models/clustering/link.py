@@ -3,12 +3,16 @@
 import numpy as np
 
 from groundswell.formats.arrays import Array
-from groundswell.models.bags import Bags, descending, number, pool, slot_of
-from groundswell.models.clustering.index import build_index
+from groundswell.models.bags import Bags, largest, total
+from groundswell.models.clustering.expiry import youth
+from groundswell.models.clustering.shelf import MAX_POSTINGS, Shelf, look_up, take
+from groundswell.models.hashing import number, slot_among
 from groundswell.models.kernels import kernel
 
 NEIGHBOURS = 8  # compared exactly for each cluster that grew
 NEAR = 0.8  # of the threshold: a merge nearby may yet lift such a pair over it
+# The norm of a cluster's flattened centroid and, during a search, its dot product with the searcher's.
+TALLY = np.dtype([("norm", np.float32), ("dot", np.float32)])
 
 
 @kernel
@@ -19,59 +23,74 @@ def flatten(weight: float) -> float:
 
 
 @kernel
+def measure(shelf: Shelf, owners: Array, tallies: Array) -> None:
+    """Sets the norms of clusters whose terms have changed."""
+    for owner in owners:
+        tallies[owner].norm = _norm(shelf.entries, shelf.spans[owner].start, shelf.spans[owner].stop)
+
+
+@kernel
 def link(
-    centroids: Bags,
-    norms: Array,
-    grown: Array,
+    shelf: Shelf,
+    tallies: Array,
+    elders: Array,
     born: Array,
-    youth: Array,
+    grown: Array,
+    hour: int,
     threshold: float,
     width: int,
-    max_postings: int,
-) -> Array:
-    """Merges pairs of which one grew, most similar first. Returns each row's survivor, the eldest.
+) -> tuple[Shelf, Array]:
+    """Merges pairs of which one grew, most similar first. Returns the younger of each, and sets its elder.
 
     Each pair is compared again as the clusters stand after earlier merges, so likeness does not chain.
-    `norms` caches the flattened centroids' norms from hour to hour; those that are 0 are filled in.
     """
-    survivors = np.arange(len(born))
-    similarities, firsts, seconds = _near_pairs(centroids, norms, grown, threshold * NEAR, max_postings)
-    merged = [centroids]
-    holders, rows = np.zeros(len(born), np.int64), survivors.copy()  # where each row's centroid is now
-    together = np.zeros(2, np.int64)
-    for pair in descending(similarities):
-        elder, younger = _root(survivors, firsts[pair]), _root(survivors, seconds[pair])
+    shelf, similarities, firsts, seconds = _near_pairs(shelf, tallies, grown, hour, threshold * NEAR)
+    merged = {-1: shelf.entries[:0]}  # the centroids that this hour's merges have made
+    youngers, count = np.empty(len(firsts), np.int64), 0
+    for pair in largest(similarities, len(similarities)):
+        elder, younger = survivor(elders, firsts[pair]), survivor(elders, seconds[pair])
         if elder == younger:
             continue
         if born[younger] < born[elder]:
             elder, younger = younger, elder
-        one, other = _row(merged[holders[elder]], rows[elder]), _row(merged[holders[younger]], rows[younger])
-        if similarity(one.entries, other.entries) * min(youth[elder], youth[younger]) > threshold:
-            survivors[younger] = elder
-            both = pool(one, other, together, 1, width)
-            if holders[elder]:
-                merged[holders[elder]] = both
-            else:
-                holders[elder], rows[elder] = len(merged), 0
-                merged.append(both)
-    for row in range(len(survivors)):
-        survivors[row] = _root(survivors, row)
-    return survivors
+        one, other = _centroid(shelf, merged, elder), _centroid(shelf, merged, younger)
+        cosine = _dot(one, other) / (tallies[elder].norm * tallies[younger].norm)
+        if cosine * youth(born[elder], hour) > threshold:
+            pooled = Bags(np.array([0, len(one), len(one) + len(other)]), np.concatenate((one, other)))
+            both = merged[elder] = total(pooled, np.zeros(2, np.int64), 1, width).entries
+            tallies[elder].norm = _norm(both, 0, len(both))
+            elders[younger], youngers[count] = elder, younger
+            count += 1
+    return shelf, youngers[:count]
 
 
 @kernel
-def similarity(one: Array, other: Array) -> float:
-    """The cosine of two flattened centroids. One word in common is coincidence, unless it is all they say."""
-    table, slots, _ = number(one["key"].copy())
+def survivor(elders: Array, owner: int) -> int:
+    """The cluster that this one is now part of."""
+    while elders[owner] != owner:
+        elders[owner] = elders[elders[owner]]
+        owner = elders[owner]
+    return owner
+
+
+@kernel
+def _centroid(shelf: Shelf, merged: dict[int, Array], owner: int) -> Array:
+    if owner in merged:
+        return merged[owner]
+    return shelf.entries[shelf.spans[owner].start : shelf.spans[owner].stop]
+
+
+@kernel
+def _dot(one: Array, other: Array) -> float:
+    """Of two flattened centroids. One word in common is coincidence, unless it is all they say."""
+    keys, _, places = number(one["key"].copy())
     dot, shared = 0.0, 0
     for entry in other:
-        at = slots[slot_of(table, entry.key)]
+        at = places[slot_among(places, keys, entry.key)]
         if at >= 0:
             dot += flatten(entry.weight * one[at].weight)
             shared += 1
-    if shared == 1 and max(len(one), len(other)) > 1:
-        return 0.0
-    return dot / (_norm(one, 0, len(one)) * _norm(other, 0, len(other)))
+    return 0.0 if shared == 1 and max(len(one), len(other)) > 1 else dot
 
 
 @kernel
@@ -83,63 +102,40 @@ def _norm(entries: Array, start: int, stop: int) -> float:
 
 
 @kernel
-def _row(bags: Bags, row: int) -> Bags:
-    start, stop = bags.offsets[row], bags.offsets[row + 1]
-    return Bags(np.array([0, stop - start]), bags.entries[start:stop])
-
-
-@kernel
-def _root(parents: Array, row: int) -> int:
-    while parents[row] != row:
-        parents[row] = parents[parents[row]]
-        row = parents[row]
-    return row
-
-
-@kernel
 def _near_pairs(
-    centroids: Bags, norms: Array, grown: Array, floor: float, max_postings: int
-) -> tuple[Array, Array, Array]:
-    """The nearest neighbours that the index knows for each row that grew."""
-    offsets, entries = centroids
-    keys = np.empty(sum([offsets[row + 1] - offsets[row] for row in grown]), np.int64)
-    query = 0
-    for row in grown:
-        for at in range(offsets[row], offsets[row + 1]):
-            keys[query] = entries[at].key
-            query += 1
-    terms, starts, ends, postings = build_index(centroids, keys, max_postings)
-    for row in range(len(norms)):
-        if not norms[row]:
-            norms[row] = _norm(entries, offsets[row], offsets[row + 1])
-    for term in range(len(ends)):
-        for place in range(starts[term], ends[term]):
-            postings[place].weight = flatten(postings[place].weight) / norms[postings[place].row]
+    shelf: Shelf, tallies: Array, grown: Array, hour: int, floor: float
+) -> tuple[Shelf, Array, Array, Array]:
+    """The nearest neighbours that the index knows for each cluster that grew."""
+    offsets, entries = take(shelf, grown)
+    keys, terms, _ = number(entries["key"].copy())
+    shelf, (starts, ends, found) = look_up(shelf, keys, np.zeros(len(keys), np.int64), MAX_POSTINGS, hour)
+    for posting in found[: starts[-1]]:
+        posting.weight = flatten(posting.weight) / tallies[posting.owner].norm
 
-    dots, touched = np.zeros(len(norms), np.float32), np.empty(len(norms) + 1, np.int64)
-    room = NEIGHBOURS * len(grown)
+    touched = np.empty(starts[-1] + 1, np.uint32)
+    room, count = NEIGHBOURS * len(grown), 0
     similarities, firsts, seconds = np.empty(room), np.empty(room, np.int64), np.empty(room, np.int64)
-    query = count = 0
-    for row in grown:
-        found = 0
+    for row, owner in enumerate(grown):
+        rivals = np.uint64(0)
         for at in range(offsets[row], offsets[row + 1]):
-            weight = flatten(entries[at].weight) / norms[row]
-            for place in range(starts[terms[query]], ends[terms[query]]):
-                other = postings[place].row
-                touched[found] = other
-                found += dots[other] == 0
-                dots[other] += weight * postings[place].weight
-            query += 1
+            weight = flatten(entries[at].weight) / tallies[owner].norm
+            for place in range(np.uint64(starts[terms[at]]), np.uint64(ends[terms[at]])):
+                other = touched[rivals] = np.uint32(found[place].owner)
+                rivals += np.uint64(tallies[other].dot == 0)
+                tallies[other].dot += weight * found[place].weight
         start = count
-        for other in touched[:found]:
-            dot, dots[other] = dots[other], 0
-            if other != row and dot > floor:
+        for rival in range(rivals):
+            other = touched[rival]
+            dot, tallies[other].dot = tallies[other].dot, 0
+            if dot > floor and other != owner:
                 place = count
                 if count - start < NEIGHBOURS:
                     count += 1
                 else:
-                    place = start + int(similarities[start:count].argmin())
+                    place = start
+                    for rank in range(start + 1, count):
+                        place = rank if similarities[rank] < similarities[place] else place
                     if similarities[place] >= dot:
                         continue
-                similarities[place], firsts[place], seconds[place] = dot, row, other
-    return similarities[:count], firsts[:count], seconds[:count]
+                similarities[place], firsts[place], seconds[place] = dot, owner, other
+    return shelf, similarities[:count], firsts[:count], seconds[:count]

@@ -3,12 +3,11 @@
 They are in much of the stream hour after hour. A big event can fill the stream too, but only for a while.
 """
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from groundswell.formats.arrays import Array, Arrays
-from groundswell.models.bags import number
 from groundswell.models.kernels import kernel
 
 SHARE = 0.2  # of posts, given long evidence
@@ -18,50 +17,50 @@ KEPT_PER_HOUR = 0.97
 FULL_HOUR_POSTS = 50  # an hour with fewer is less evidence
 
 
-class QueryTerms:
-    """The most used terms' shares of posts, as a decaying mean over hours."""
+class QueryTerms(NamedTuple):
+    """The most used terms' shares of posts, as a decaying mean over hours: `sums / hours`."""
 
-    def __init__(self) -> None:
-        self._sums: dict[int, float] = {}
-        self._hours = 0.0
-        self._last_hour = 0
+    terms: Array
+    sums: Array
+    hours: float
+    last_hour: int
 
-    def watch(self, hour: int, entries: Array, posts: int) -> None:
-        """Takes the term entries of an hour's posts."""
-        kept, weight = KEPT_PER_HOUR ** max(hour - self._last_hour, 0), min(posts / FULL_HOUR_POSTS, 1)
-        self._last_hour, self._hours = hour, self._hours * kept + weight
-        least = self._hours * SHARE / 10
-        self._sums = {key: share * kept for key, share in self._sums.items() if share * kept > least}
-        keys, counts = _most_used(entries, max(posts * SHARE / 2, 2.0))
-        for key, count in zip(keys.tolist(), counts.tolist(), strict=True):
-            self._sums[key] = self._sums.get(key, 0) + weight * count / posts
+    @staticmethod
+    def empty() -> "QueryTerms":
+        return QueryTerms(np.zeros(0, np.int64), np.zeros(0), 0.0, 0)
 
-    def found(self) -> Iterator[tuple[int, float]]:
-        """Each suspected term, with a certainty up to 1."""
-        for key, summed in self._sums.items():
-            excess = summed / self._hours - SHARE - DOUBT / self._hours**0.5
-            if excess > 0:
-                yield key, min(excess / RAMP, 1) ** 4
+    @staticmethod
+    def load(arrays: Arrays) -> "QueryTerms":
+        hours, last_hour = arrays["query_hours"].tolist()
+        return QueryTerms(arrays["query_keys"], arrays["query_sums"], hours, int(last_hour))
 
     def save(self) -> Arrays:
-        return {
-            "query_hours": np.array([self._hours, self._last_hour]),
-            "query_keys": np.array(list(self._sums), np.int64),
-            "query_sums": np.array(list(self._sums.values())),
-        }
-
-    def load(self, arrays: Arrays) -> None:
-        self._hours, self._last_hour = float(arrays["query_hours"][0]), int(arrays["query_hours"][1])
-        self._sums = dict(zip(arrays["query_keys"].tolist(), arrays["query_sums"].tolist(), strict=True))
+        hours = np.array([self.hours, self.last_hour])
+        return {"query_hours": hours, "query_keys": self.terms, "query_sums": self.sums}
 
 
 @kernel
-def _most_used(entries: Array, least: float) -> tuple[Array, Array]:
-    keys = entries["key"].copy()
-    _, _, numbers = number(keys)
-    counts = np.zeros(len(keys), np.int64)
-    for at, term in enumerate(numbers):
-        keys[term] = entries[at].key
-        counts[term] += entries[at].posts
-    used = np.flatnonzero(counts >= least)
-    return keys[used], counts[used]
+def watch(query: QueryTerms, hour: int, keys: Array, uses: Array, posts: int) -> QueryTerms:
+    """Takes an hour's distinct terms, and how many of its posts use each."""
+    kept, weight = KEPT_PER_HOUR ** float(max(hour - query.last_hour, 0)), min(posts / FULL_HOUR_POSTS, 1)
+    hours = query.hours * kept + weight
+    terms, sums = np.empty(len(query.terms) + len(keys), np.int64), np.empty(len(query.terms) + len(keys))
+    count = 0
+    for at, term in enumerate(query.terms):
+        if query.sums[at] * kept > hours * SHARE / 10:
+            terms[count], sums[count] = term, query.sums[at] * kept
+            count += 1
+    for at, key in enumerate(keys):
+        if uses[at] >= max(posts * SHARE / 2, 2.0):
+            terms[count], sums[count], place = key, 0.0, 0
+            while terms[place] != key:
+                place += 1
+            sums[place] += weight * uses[at] / posts
+            count += place == count
+    return QueryTerms(terms[:count], sums[:count], hours, hour)
+
+
+@kernel
+def certainty(summed: float, hours: float) -> float:
+    """That a term is of the query, up to 1."""
+    return float(min(max(summed / hours - SHARE - DOUBT / np.sqrt(hours), 0.0) / RAMP, 1.0) ** 4)

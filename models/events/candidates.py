@@ -1,26 +1,17 @@
 """The stage of each language: merges fragments, and measures the clusters that are worth scoring."""
 
-import itertools
-
 import numpy as np
 import pyarrow as pa
 
 from groundswell.formats.arrays import Array, Arrays
 from groundswell.formats.schema import cluster_ids, hour_starts
-from groundswell.models.bags import Bags, join
+from groundswell.models.bags import Bags
 from groundswell.models.clustering.clusters import MERGE_THRESHOLD, Clusters, Summaries
-from groundswell.models.events.features import TRENDING_TERMS, Profiles, features, profile
+from groundswell.models.events.features import features
+from groundswell.models.events.profiles import TRENDING_TERMS, Profiles, merge_hours
 from groundswell.models.events.trends import Trends
-from groundswell.models.progress import report_progress
 from groundswell.models.stage import Outputs, Tables, in_order, matrix, runs, vectors
-
-MIN_FLOOR, MAX_FLOOR = 3, 100
-VOLUME_KEPT_PER_HOUR = 0.9
-
-
-def size_floor(posts_per_hour: float) -> int:
-    """The posts that a cluster needs to be scored: the paper's 100, or fewer in a thinner stream."""
-    return min(max(round(posts_per_hour**0.5 / 4), MIN_FLOOR), MAX_FLOOR)
+from groundswell.models.tables import MERGES
 
 
 class Candidates:
@@ -33,8 +24,9 @@ class Candidates:
         self, language: str, threshold: float = MERGE_THRESHOLD, min_size: int | None = None
     ) -> None:
         self._language = language
-        self._min_size = min_size
-        self._clusters = Clusters(threshold)
+        self._threshold = threshold
+        self._min_size = min_size or 0
+        self._clusters = Clusters.empty()
         self._trends = Trends()
         self._volume = np.zeros(2)  # decayed posts and hours
 
@@ -46,57 +38,16 @@ class Candidates:
             return
         table = in_order(tables["summaries"], "born")
         hours, ids, born = (np.array(table[name]) for name in ("hour", "fragment", "born"))
-        traits, terms, marks = (
-            matrix(table["traits"]),
-            *(Bags.from_arrow(table[name]) for name in ("terms", "marks")),
+        terms, marks = Bags.from_arrow(table["terms"]), Bags.from_arrow(table["marks"])
+        summaries = Summaries(hours, ids, born, matrix(table["traits"]), terms, marks)
+        self._clusters, clusters, merges, profiles = merge_hours(
+            self._clusters, summaries, runs(hours), self._volume, self._threshold, self._min_size
         )
-
-        bounds = runs(hours)
-        members, merges, profiles = [], [], []
-        for start, stop in itertools.pairwise(bounds.tolist()):
-            hour, rows = int(hours[start]), slice(start, stop)
-            summaries = Summaries(
-                ids[rows], born[rows], traits[rows], terms.rows(start, stop), marks.rows(start, stop)
-            )
-            clusters, merged = self._clusters.absorb(hour, summaries)
-            members.append(clusters)
-            merges.append(merged)
-            profiles.append(self._profile(hour, float(traits[rows, 0].sum(dtype=float))))
-
-        yield (
-            "members",
-            table.select(["hour", "language", "fragment"]).append_column(
-                "cluster", pa.array(np.concatenate(members))
-            ),
-        )
-        old, surviving = np.concatenate(merges).T
-        merge_hours = hour_starts(np.repeat(hours[bounds[:-1]], list(map(len, merges))))
-        yield (
-            "merges",
-            pa.table(
-                {"hour": merge_hours, "old_id": cluster_ids(old), "surviving_id": cluster_ids(surviving)}
-            ),
-        )
-        records, top_terms, *rest = zip(*profiles, strict=True)
-        joined = Profiles(join(records), join(top_terms), *map(np.concatenate, rest))
-        yield "measured", self._measure(joined)
-
-    def _profile(self, hour: int, posts: float) -> Profiles:
-        report_progress("merging", int(posts))
-        self._volume = self._volume * VOLUME_KEPT_PER_HOUR + (posts, 1)
-        floor = self._min_size or size_floor(self._volume[0] / self._volume[1])
-        clusters = self._clusters
-        rows = np.flatnonzero((clusters.records["last_hour"] == hour) & (clusters.records["size"] >= floor))
-        top_terms, norms, tallies = profile(clusters.terms, clusters.marks, rows)
-        rarities = clusters.frequencies.rarity(top_terms["key"][:, :TRENDING_TERMS].ravel())
-        return Profiles(
-            clusters.records.take(rows),
-            top_terms,
-            norms,
-            tallies,
-            rarities.reshape(-1, TRENDING_TERMS),
-            np.full(len(rows), posts),
-        )
+        members = table.select(["hour", "language", "fragment"])
+        yield "members", members.append_column("cluster", pa.array(clusters))
+        when, old, surviving = merges.T
+        yield "merges", pa.table([hour_starts(when), cluster_ids(old), cluster_ids(surviving)], schema=MERGES)
+        yield "measured", self._measure(profiles)
 
     def _measure(self, profiles: Profiles) -> pa.Table:
         records, top = profiles.records, profiles.top_terms
@@ -116,5 +67,5 @@ class Candidates:
 
     def load(self, arrays: Arrays) -> None:
         self._volume = arrays["volume"]
-        self._clusters.load(arrays)
+        self._clusters = Clusters.load(arrays)
         self._trends.load(arrays)

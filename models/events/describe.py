@@ -6,7 +6,8 @@ import pyarrow.compute as pc
 
 from groundswell.formats.arrays import Array
 from groundswell.formats.schema import WORKING_COLUMNS, cluster_ids, counted
-from groundswell.models.bags import Bags, positions
+from groundswell.models.bags import Bags
+from groundswell.models.hashing import positions
 from groundswell.models.kernels import kernel
 from groundswell.models.stage import Outputs, Stateless, Tables, in_order, matrix
 
@@ -16,25 +17,22 @@ STRAY_TERMS, STRAY_AGE_HOURS = 3, 24
 
 
 class Describe(Stateless):
-    """Takes "posts", "members" and "measured"; yields "posts" to store, their "counts", and "described".
+    """Takes "assigned" posts, "members" and "measured"; yields "posts" to store, their "counts", and "described".
 
     Headline and terms come from the cluster's posts of that hour, so no stage has to remember any text.
     """
 
     def advance(self, tables: Tables) -> Outputs:
-        if "posts" not in tables:
+        if "assigned" not in tables:
             return
-        posts = in_order(tables["posts"])
+        posts = in_order(tables["assigned"])
         stored = posts.select([name for name in posts.column_names if name not in WORKING_COLUMNS])
         clusters = np.array(posts["fragment"])
         if "members" in tables:
             members = tables["members"]
             found = positions(_keys(posts, clusters), _keys(members, members["fragment"].to_numpy()))
             clusters = np.where(found >= 0, members["cluster"].to_numpy()[found], clusters)
-        yield (
-            "posts",
-            stored.append_column("cluster_id_then", cluster_ids(clusters)),
-        )
+        yield "posts", stored.append_column("cluster_id_then", cluster_ids(clusters))
         yield "counts", counted("accepted", len(posts))
         if "measured" in tables:
             yield "described", _describe(tables["measured"], posts, clusters)
@@ -48,8 +46,7 @@ def _keys(table: pa.Table, ids: Array) -> Array:
 def _describe(candidates: pa.Table, posts: pa.Table, clusters: Array) -> pa.Table:
     ids = candidates["cluster"].to_numpy()
     owners = positions(_keys(posts, clusters), _keys(candidates, ids))
-    terms = Bags.of_posts(posts["terms"], posts["weights"])
-    terms.entries["weight"] = terms.entries["weight"].clip(max=1)  # a hashtag makes no better headline
+    terms = Bags.from_arrow(posts["terms"])
     central, uses = _central_posts(
         terms, owners, matrix(candidates["term_ids"]), matrix(candidates["term_weights"])
     )
@@ -92,9 +89,10 @@ def _central_posts(posts: Bags, owners: Array, term_ids: Array, term_weights: Ar
             continue
         dot = square = 0.0
         for at in range(posts.offsets[post], posts.offsets[post + 1]):
-            square += posts.entries[at].weight ** 2
+            weight = min(posts.entries[at].weight, 1)  # a hashtag makes no better headline
+            square += weight**2
             if ranks[at] >= 0:
-                dot += posts.entries[at].weight * centroids[owner, ranks[at]]
+                dot += weight * centroids[owner, ranks[at]]
         closeness = dot / np.sqrt(square + HEADLINE_PADDING)
         if closeness > nearest[owner]:
             central[owner], nearest[owner] = post, closeness

@@ -1,59 +1,13 @@
 """A cluster's features (Becker et al., sections 4.2 and 5.1), and those that the paper says it missed."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from groundswell.formats.arrays import Array
-from groundswell.models.bags import ENTRY, Bags, descending
-from groundswell.models.kernels import kernel
+from groundswell.models.events.profiles import TRENDING_TERMS, Profiles
 from groundswell.models.text import marks as kinds
 from groundswell.models.text.traits import TRAITS
 
-TOP_TERMS = 20  # kept with each candidate
-TRENDING_TERMS = 5  # whose history is measured
 LEADING_TERMS = 3
-_TALLIES = 4  # for each kind of mark: distinct marks, their posts, the top one's posts, the top one
-
-
-class Profiles(NamedTuple):
-    """Some clusters as they stood at the end of an hour."""
-
-    records: Array
-    top_terms: Array  # entries, most frequent first; key 0 pads
-    norms: Array  # of the sums of their posts' unit vectors
-    tallies: Array
-    rarities: Array  # each top term's idf, as a share of an unseen term's
-    volumes: Array  # the language's posts in that hour
-
-
-@kernel
-def profile(terms: Bags, marks: Bags, rows: Array) -> tuple[Array, Array, Array]:
-    """The `top_terms`, `norms` and `tallies` of the given rows."""
-    top_terms, norms = np.zeros((len(rows), TOP_TERMS), ENTRY), np.zeros(len(rows))
-    tallies = np.zeros((len(rows), kinds.OPENING + 1, _TALLIES), np.int64)
-    for at, row in enumerate(rows):
-        entries = terms.entries[terms.offsets[row] : terms.offsets[row + 1]]
-        frequency = np.empty(len(entries))
-        for place, entry in enumerate(entries):
-            norms[at] += entry.weight**2
-            frequency[place] = entry.posts + entry.weight / (2 * entry.posts + entry.weight)
-        for rank, place in enumerate(descending(frequency)[:TOP_TERMS]):
-            top_terms[at, rank] = entries[place]
-
-        entries = marks.entries[marks.offsets[row] : marks.offsets[row + 1]]
-        for entry in entries:
-            kind = entry.key & kinds.KIND_MASK
-            tallies[at, kind, 0] += 1
-            tallies[at, kind, 1] += entry.posts
-            if kind != kinds.CAPITALS and entry.posts > tallies[at, kind, 2]:
-                tallies[at, kind, 2], tallies[at, kind, 3] = entry.posts, entry.key
-        top_tag = tallies[at, kinds.HASHTAG, 3] & kinds.TAG_MASK
-        for entry in entries:  # the top tag's commonest spelling with several capitals
-            is_spelling = entry.key & (kinds.TAG_MASK | kinds.KIND_MASK) == top_tag | kinds.CAPITALS
-            if is_spelling and entry.posts > tallies[at, kinds.CAPITALS, 2]:
-                tallies[at, kinds.CAPITALS, 2], tallies[at, kinds.CAPITALS, 3] = entry.posts, entry.key
-    return top_terms, np.sqrt(norms), tallies
 
 
 def features(profiles: Profiles, deviations: Array, fits: Array, history_hours: Array) -> dict[str, Array]:

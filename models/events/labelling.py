@@ -15,6 +15,7 @@ from groundswell.formats.labels import add_items, read_labels, with_labels, writ
 from groundswell.formats.schema import POST
 from groundswell.models.events.classifier import VERDICT_COLUMNS
 from groundswell.models.result import Result
+from groundswell.models.bags import Bags
 from groundswell.models.text import tokenise
 
 LABELS = ("event", "platform", "other", "ambiguous")
@@ -132,7 +133,7 @@ def _members(posts: pa.Table, candidate: dict[str, Any], merges: dict[str, dict[
 
 def _read(members: pa.Table, candidate: dict[str, Any]) -> dict[str, Any]:
     tokens = tokenise(members.select(POST.names))
-    terms = pc.list_flatten(tokens["terms"]).to_pylist()
+    terms = Bags.from_arrow(tokens["terms"]).entries["key"].tolist()
     spellings = dict(zip(terms, pc.list_flatten(tokens["spellings"]).to_pylist(), strict=True))
     counts = Counter(terms).most_common(TEXT_TERMS)
     texts = list(dict.fromkeys(members["text"].to_pylist()))

@@ -4,16 +4,16 @@ Volumes are shares of the hour's posts, and an hour without posts is missing rat
 or a change in how much of the stream is sampled, therefore does not look like a burst.
 """
 
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from groundswell.formats.arrays import Array, Arrays
 from groundswell.formats.schema import hour_starts
-from groundswell.models.bags import Bags, number, slot_of, stack
-from groundswell.models.kernels import kernel
+from groundswell.models.bags import Bags, between, stack
+from groundswell.models.hashing import number, slot_among
+from groundswell.models.kernels import inlined, kernel
 from groundswell.models.stage import in_order
 
 HISTORY_HOURS = 168  # with posts; the paper calibrates on a week
@@ -58,16 +58,11 @@ class Trends:
 
         Returns each term's deviation and fit, and how many earlier hours each row had to go by.
         """
-        measure_rows = partial(_measure, self._hours, self._totals, self._terms)
-        with ThreadPoolExecutor(2) as pool:
-            measured = pool.map(
-                measure_rows, np.array_split(hours, 2), np.array_split(terms, 2), [CURVES] * 2
-            )
-            deviations, fits, depths = map(np.concatenate, zip(*measured, strict=True))
+        measured = _measure(self._hours, self._totals, self._terms, hours, terms, CURVES)
         first = max(len(self._hours) - HISTORY_HOURS, 0)
-        self._terms = self._terms.rows(first, len(self._hours))
+        self._terms = between(self._terms, first, len(self._hours))
         self._hours, self._totals = self._hours[first:], self._totals[first:]
-        return deviations, fits, depths
+        return measured
 
     def save(self) -> Arrays:
         return {"history_hours": self._hours, "history_totals": self._totals, **self._terms.save("history")}
@@ -78,81 +73,108 @@ class Trends:
 
 
 def _without_rare(terms: Bags, totals: Array) -> Bags:
-    is_kept = terms.entries["posts"] >= np.repeat(totals * RARE_SHARE, np.diff(terms.offsets))
-    if is_kept.all():
+    if totals.max() * RARE_SHARE <= 1:
         return terms
+    is_kept = terms.entries["posts"] >= np.repeat(totals * RARE_SHARE, np.diff(terms.offsets))
     return Bags(np.concatenate([[0], np.cumsum(is_kept)])[terms.offsets], terms.entries[is_kept])
 
 
-@kernel
+class _History(NamedTuple):
+    """Hours with posts, and some terms' counts: `counts[i]` posts in the hour at place `places[i]`."""
+
+    hours: Array
+    posts_before: Array  # each hour, and all of them
+    places: Array
+    counts: Array
+
+
 def deviation(counts: Array, totals: Array) -> float:
     """Standard deviations by which a term's share of the last hour exceeds its share of those before.
 
     Hours weigh by their posts. The variance includes the sampling noise of both shares, so it is never
     zero: a term unseen in a long history scores about its count. Without any history the result is 0.
     """
-    before = seen = squares = 0.0
-    for hour in range(len(counts) - 1):
-        before += totals[hour]
-        if counts[hour]:
-            seen += counts[hour]
-            squares += counts[hour] ** 2 / totals[hour]
-    if not before:
-        return 0.0
-    expected, now = seen / before, totals[-1]
-    variance = max(squares / before - expected**2, 0.0)
-    noise = max(expected, 1 / now) / now + max(expected, 1 / before) / before
-    return float((counts[-1] / now - expected) / np.sqrt(variance + noise))
+    history = _one_term(np.arange(len(counts)), counts, totals)
+    return _deviation(history, 0, len(history.places), 0, len(counts) - 1)
 
 
-@kernel
-def best_exponential(hours: Array, counts: Array, totals: Array, curves: Array) -> tuple[float, float, float]:
+def best_exponential(hours: Array, counts: Array, totals: Array) -> tuple[float, float, float]:
     """The best rising exponential through a term's smoothed share of the last FIT_HOURS hours.
 
     Returns R², and the rate and height of `height * exp(-rate * hours_ago)`. R² is 0 for a flat or falling
     share, and with fewer than MIN_FIT_HOURS hours that have posts.
     """
-    return _fit(hours, counts, totals, curves, _curve_norms(hours, curves))
+    history, now = _one_term(hours, counts, totals), len(hours) - 1
+    first, norms = _fit_window(history.hours, now, CURVES)
+    return _fit(history, 0, len(history.places), first, now, CURVES, norms, np.empty(len(RATES)))
+
+
+def _one_term(hours: Array, counts: Array, totals: Array) -> _History:
+    places = np.flatnonzero(counts)
+    before = np.concatenate((np.zeros(1), totals)).cumsum()
+    return _History(hours.astype(np.int64), before, places.astype(np.int32), counts[places].astype(np.float64))
+
+
+@inlined
+def _deviation(history: _History, start: int, stop: int, first: int, now: int) -> float:
+    """Of the term whose counts lie between `start` and `stop`, over the hours from `first` to `now`."""
+    _, posts_before, places, counts = history
+    before, posts = posts_before[now] - posts_before[first], posts_before[now + 1] - posts_before[now]
+    seen = squares = latest = 0.0
+    for at in range(stop - 1, start - 1, -1):
+        if places[at] < first:
+            break
+        if places[at] == now:
+            latest = counts[at]
+        else:
+            seen += counts[at]
+            squares += counts[at] ** 2 / (posts_before[places[at] + 1] - posts_before[places[at]])
+    if not before:
+        return 0.0
+    expected = seen / before
+    variance = max(squares / before - expected**2, 0.0)
+    noise = max(expected, 1 / posts) / posts + max(expected, 1 / before) / before
+    return float((latest / posts - expected) / np.sqrt(variance + noise))
 
 
 @kernel
-def _curve_norms(hours: Array, curves: Array) -> Array:
-    """Each curve's sum of squares over the hours that had posts. All of an hour's terms share these."""
-    norms = np.zeros(curves.shape[1])
-    for hour in hours:
-        if 0 <= hours[-1] - hour < FIT_HOURS:
-            for rate in range(len(norms)):
-                norms[rate] += curves[hours[-1] - hour, rate] ** 2
-    return norms
-
-
-@kernel
-def _fit(
-    hours: Array, counts: Array, totals: Array, curves: Array, norms: Array
-) -> tuple[float, float, float]:
-    first = len(hours) - 1
-    while first and hours[-1] - hours[first - 1] < FIT_HOURS:
+def _fit_window(hours: Array, now: int, curves: Array) -> tuple[int, Array]:
+    """The place of the first hour to fit, and each curve's sum of squares from there. All terms share these."""
+    first, norms = now + 1, np.zeros(curves.shape[1])
+    while first and hours[now] - hours[first - 1] < FIT_HOURS:
         first -= 1
-    points = len(hours) - first
-    if points < MIN_FIT_HOURS:
-        return 0.0, 0.0, 0.0
-    products = np.zeros(len(norms))
-    summed = squares = count = posts = 0.0
-    for at in range(first, len(hours)):
-        count, posts = count + counts[at], posts + totals[at]
-        if at - SMOOTHING_HOURS >= first:
-            count, posts = count - counts[at - SMOOTHING_HOURS], posts - totals[at - SMOOTHING_HOURS]
-        if not count:
-            continue
-        share, ago = count / posts, min(max(hours[-1] - hours[at], 0), FIT_HOURS - 1)
-        summed, squares = summed + share, squares + share**2
+        ago = hours[now] - hours[first]
         for rate in range(len(norms)):
-            products[rate] += share * curves[ago, rate]
+            norms[rate] += curves[ago, rate] ** 2
+    return first, norms
+
+
+@inlined
+def _fit(
+    history: _History, start: int, stop: int, first: int, now: int, curves: Array, norms: Array, products: Array
+) -> tuple[float, float, float]:
+    hours, posts_before, places, counts = history
+    products[:] = summed = squares = 0.0
+    until = now + 1
+    for entry in range(stop - 1, start - 1, -1):
+        if places[entry] < first:
+            break
+        for at in range(places[entry], min(places[entry] + SMOOTHING_HOURS, until)):
+            since, count, earlier = max(at + 1 - SMOOTHING_HOURS, first), 0.0, entry
+            while earlier >= start and places[earlier] >= since:
+                count += counts[earlier]
+                earlier -= 1
+            share, ago = count / (posts_before[at + 1] - posts_before[since]), np.uint64(hours[now] - hours[at])
+            summed, squares = summed + share, squares + share**2
+            for rate in range(len(RATES)):
+                products[rate] += share * curves[ago, rate]
+        until = places[entry]
+    points = now + 1 - first
     spread = squares - summed**2 / points
-    if spread <= 1e-9 * squares:
+    if points < MIN_FIT_HOURS or spread <= 1e-9 * squares:
         return 0.0, 0.0, 0.0
     best, explained = 0, 0.0
-    for rate in range(len(norms)):
+    for rate in range(len(RATES)):
         if products[rate] ** 2 / norms[rate] > explained:
             best, explained = rate, products[rate] ** 2 / norms[rate]
     return max(1 - (squares - explained) / spread, 0.0), RATES[best], products[best] / norms[best]
@@ -160,35 +182,42 @@ def _fit(
 
 @kernel
 def _measure(
-    hours: Array, totals: Array, history: Bags, asked_hours: Array, asked: Array, curves: Array
+    hours: Array, totals: Array, volumes: Bags, asked_hours: Array, asked: Array, curves: Array
 ) -> tuple[Array, Array, Array]:
-    deviations, fits = np.zeros(asked.shape), np.zeros(asked.shape)
-    depths = np.zeros(len(asked), np.int64)
-    # Each entry of an asked-for term links to that term's entry in an earlier hour.
-    table, slots, numbers = number(np.where(asked == 0, 1, asked).ravel())
-    latest = np.full(len(numbers), -1)
-    earlier, rows = np.empty(len(history.entries), np.int64), np.empty(len(history.entries), np.int64)
-    counts = np.zeros(HISTORY_HOURS + 1)
+    keys, terms, table = number(asked.ravel())
+    starts, places, counts = _by_term(volumes, keys, table)
+    history = _History(hours, np.concatenate((np.zeros(1), totals)).cumsum(), places, counts)
+    deviations, fits, depths = np.zeros(asked.shape), np.zeros(asked.shape), np.zeros(len(asked), np.int64)
+    stops, products = starts[:-1].copy(), np.empty(curves.shape[1])
     query = 0
-    for row, hour in enumerate(hours):
-        for at in range(history.offsets[row], history.offsets[row + 1]):
-            term = slots[slot_of(table, history.entries[at].key)]
-            if term >= 0:
-                earlier[at], latest[term], rows[at] = latest[term], at, row
-        first = max(row - HISTORY_HOURS, 0)
-        norms = _curve_norms(hours[first : row + 1], curves)
+    for now, hour in enumerate(hours):
+        first, (first_fitted, norms) = max(now - HISTORY_HOURS, 0), _fit_window(hours, now, curves)
         while query < len(asked) and asked_hours[query] <= hour:
             for rank in range(asked.shape[1] if asked_hours[query] == hour else 0):
                 if asked[query, rank]:
-                    series = counts[: row + 1 - first]
-                    series[:] = 0
-                    at = latest[numbers[query * asked.shape[1] + rank]]
-                    while at >= 0 and rows[at] >= first:
-                        series[rows[at] - first] = history.entries[at].posts
-                        at = earlier[at]
-                    posts = totals[first : row + 1]
-                    deviations[query, rank] = deviation(series, posts)
-                    fits[query, rank] = _fit(hours[first : row + 1], series, posts, curves, norms)[0]
-                    depths[query] = row - first
+                    term = terms[query * asked.shape[1] + rank]
+                    while stops[term] < starts[term + 1] and places[stops[term]] <= now:
+                        stops[term] += 1
+                    start, stop = starts[term], stops[term]
+                    deviations[query, rank] = _deviation(history, start, stop, first, now)
+                    fits[query, rank] = _fit(history, start, stop, first_fitted, now, curves, norms, products)[0]
+                    depths[query] = now - first
             query += 1
     return deviations, fits, depths
+
+
+@kernel
+def _by_term(volumes: Bags, keys: Array, table: Array) -> tuple[Array, Array, Array]:
+    """Offsets of each key's counts, the places of their hours, and the counts. Other terms' come first."""
+    offsets, entries = volumes
+    terms, starts = np.empty(len(entries), np.int32), np.zeros(len(keys) + 2, np.int64)
+    for at, entry in enumerate(entries):
+        terms[at] = table[slot_among(table, keys, entry.key)] + 1
+        starts[terms[at] + 1] += 1
+    starts = starts.cumsum()
+    places, counts, ends = np.empty(len(entries), np.int32), np.empty(len(entries)), starts.copy()
+    for place in range(len(offsets) - 1):
+        for at in range(offsets[place], offsets[place + 1]):
+            end = ends[terms[at]]
+            places[end], counts[end], ends[terms[at]] = place, entries[at].posts, end + 1
+    return starts[1:], places, counts

@@ -47,6 +47,12 @@ def closing_hour(day: int, time_zone: str) -> int:
     return (int(midnight.timestamp()) - 1) // 3600
 
 
+def with_closing_hours(counts: pa.Table, time_zone: str) -> pa.Table:
+    days, places = np.unique(counts["day"].to_numpy(), return_inverse=True)
+    hours = np.array([closing_hour(day, time_zone) for day in days.tolist()], np.int64)
+    return counts.append_column("hour", pa.array(hours[places]))
+
+
 def uses(posts: pa.Table) -> pa.Table:
     """Each post's `row` with each of its distinct folded hashtags, and the first `spelling` it gave."""
     lists = posts["hashtags"].combine_chunks()

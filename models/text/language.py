@@ -1,16 +1,15 @@
 """Which language a post is in, and what to assume when one short post cannot tell."""
 
-import itertools
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pycld2
 
-from groundswell.formats.arrays import Array, Arrays
+from groundswell.formats.arrays import Array, Arrays, whole
+from groundswell.models.kernels import kernel
 from groundswell.models.stage import runs
 from groundswell.models.text import vocabulary
-from groundswell.models.text.words import split_words
+from groundswell.models.text.words import hash_strings, split_words
 
 UNKNOWN = "und"
 MIN_SHARE = 0.02  # of recent posts, for a detected language to stand beside the main one
@@ -18,6 +17,8 @@ MIN_POSTS = 3
 ENOUGH_POSTS = 200  # recent posts that establish a language whatever its share
 KEPT_PER_HOUR = 0.97
 GUESS_VOTES, MAIN_VOTES = 2.0, 1.5  # beside one vote for each word of grammar
+SAMPLE_ONE_IN = 16
+ENOUGH_SAMPLED, STRAY_SAMPLED = 40, 1.5  # recent posts that make a sample, and that chance can put in it
 
 # Links, names and tags say little about the language; CLD2 refuses control and unassigned characters.
 _NOISE = r"https?://\S*|[@#][\pL\pN_]+|[^\pL\pM\pN\pP ]+"
@@ -40,42 +41,27 @@ def _guess(text: bytes) -> str | None:
     return _CODES.get(code, code) if is_reliable and code != "un" and not code.startswith("xx") else None
 
 
-def add_guesses(posts: pa.Table) -> pa.Table:
-    """Fills in `language` where CLD2 is confident, and adds `is_settled`: the language needs no second look.
-
-    That is so when the record gave it, or when the script gives it away.
-    """
-    is_blank = posts["language"].is_null().combine_chunks()
-    texts = posts["text"].filter(is_blank)
-    guesses = guess_languages(texts)
-    languages = pc.replace_with_mask(posts["language"].combine_chunks(), is_blank, guesses)
-    is_settled = ~np.asarray(is_blank)
-    may_differ = np.flatnonzero(np.asarray(is_blank) & np.asarray(languages.is_valid()))
-    may_differ = may_differ[~np.asarray(pc.string_is_ascii(posts["text"]))[may_differ]]
-    is_settled[may_differ] = pc.match_substring_regex(posts["text"].take(may_differ), _OTHER_SCRIPT)
-    posts = posts.set_column(posts.schema.get_field_index("language"), "language", languages)
-    return posts.append_column("is_settled", pa.array(is_settled))
-
-
 class LanguageMix:
-    """The stream's recent languages. A doubtful post goes to an established one, usually the main one."""
+    """The stream's recent languages. A doubtful post goes to an established one, usually the main one.
+
+    CLD2 would take longer than all the rest of the job. So it reads a sample, and reads every post only in
+    hours when that sample is thin or shows a second language.
+    """
 
     def __init__(self) -> None:
-        self._counts: dict[str, float] = {}
+        self._counts, self._sampled = _Recent(), _Recent()
 
     def settle(self, posts: pa.Table) -> pa.Array:
-        """The language of each post, for posts from `add_guesses` in order of `hour`."""
-        encoded = posts["language"].fill_null(UNKNOWN).combine_chunks().dictionary_encode()
-        names = sorted({UNKNOWN, *self._counts, *encoded.dictionary.to_pylist()})
-        codes = np.searchsorted(names, encoded.dictionary.to_pylist())[encoded.indices.to_numpy()]
+        """The language of each post, for posts in order of `hour`."""
         bounds = runs(posts["hour"].to_numpy())
-        counts = self._count(names, codes, bounds)
+        hours = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+        guesses, is_settled = self._guess(posts, hours)
+        names, codes, counts = self._counts.add(guesses, hours, len(bounds) - 1)
 
-        hours = np.repeat(np.arange(len(counts)), np.diff(bounds))
         most = counts.max(axis=1, keepdims=True)
         main = np.where(most[:, 0] > 0, counts.argmax(axis=1), names.index(UNKNOWN))
         is_established = counts >= np.clip(MIN_SHARE * most, np.minimum(MIN_POSTS, most), ENOUGH_POSTS)
-        doubtful = np.flatnonzero((codes != main[hours]) & ~np.asarray(posts["is_settled"]))
+        doubtful = np.flatnonzero((codes != main[hours]) & ~is_settled)
 
         # CLD2 errs on short texts, often towards English, so words of grammar get a say.
         votes = np.zeros((len(doubtful), len(names)))
@@ -91,23 +77,63 @@ class LanguageMix:
         codes[doubtful] = votes.argmax(axis=1)
         return pa.array(names).take(codes)
 
-    def _count(self, names: list[str], codes: Array, bounds: Array) -> Array:
-        """The recent posts in each language at the end of each hour."""
-        counts = np.zeros((len(bounds), len(names)))
-        counts[0] = [self._counts.get(name, 0.0) for name in names]
-        for hour, (start, stop) in enumerate(itertools.pairwise(bounds)):
-            counts[hour + 1] = counts[hour] * KEPT_PER_HOUR + np.bincount(
-                codes[start:stop], minlength=len(names)
-            )
-        counts[:, names.index(UNKNOWN)] = 0
-        self._counts = {name: count for name, count in zip(names, counts[-1], strict=True) if count}
-        return counts[1:]
+    def _guess(self, posts: pa.Table, hours: Array) -> tuple[pa.Array, Array]:
+        """Each post's language or null, and whether that is beyond doubt: stated, or told by the script."""
+        texts, languages = whole(posts["text"]), whole(posts["language"])
+        is_blank, is_foreign = np.asarray(languages.is_null()), np.zeros(len(posts), bool)
+        may_differ = np.flatnonzero(is_blank & ~np.asarray(pc.string_is_ascii(texts)))
+        is_foreign[may_differ] = pc.match_substring_regex(texts.take(may_differ), _OTHER_SCRIPT)
+        is_sampled = hash_strings(posts["id"]) >> 32 & SAMPLE_ONE_IN - 1 == 0
+        is_read = is_blank & (is_foreign | is_sampled)
+        languages = pc.replace_with_mask(languages, is_read, guess_languages(texts.filter(is_read)))
+
+        names, _, counts = self._sampled.add(languages.filter(is_sampled), hours[is_sampled], hours[-1] + 1)
+        second, first = np.sort(np.pad(counts, ((0, 0), (1, 0))))[:, -2:].T
+        is_uniform = (first >= ENOUGH_SAMPLED) & (second < np.maximum(first * MIN_SHARE / 2, STRAY_SAMPLED))
+        is_due = is_blank & ~is_read & ~is_uniform[hours]
+        languages = pc.replace_with_mask(languages, is_due, guess_languages(texts.filter(is_due)))
+        is_settled = ~is_blank | (is_foreign & np.asarray(languages.is_valid()))
+        presumed = pa.array(names).take(counts.argmax(axis=1)[hours])
+        return pc.if_else(is_blank & ~is_read & ~is_due, presumed, languages), is_settled
 
     def save(self) -> Arrays:
-        return {
-            "languages": np.array(list(self._counts), str),
-            "counts": np.array(list(self._counts.values())),
-        }
+        return self._counts.save("all") | self._sampled.save("sampled")
 
     def load(self, arrays: Arrays) -> None:
-        self._counts = dict(zip(arrays["languages"].tolist(), arrays["counts"].tolist(), strict=True))
+        self._counts.load(arrays, "all")
+        self._sampled.load(arrays, "sampled")
+
+
+class _Recent:
+    """Decaying counts of posts by language."""
+
+    def __init__(self) -> None:
+        self._counts: dict[str, float] = {}
+
+    def add(self, languages: pa.Array, hours: Array, span: int) -> tuple[list[str], Array, Array]:
+        """Takes posts of the next `span` hours. Returns names, each post's code, and each hour's counts."""
+        encoded = languages.fill_null(UNKNOWN).dictionary_encode()
+        found = encoded.dictionary.to_pylist()
+        names = sorted({UNKNOWN, *self._counts, *found})
+        codes = np.array([names.index(name) for name in found], np.int64)[encoded.indices.to_numpy()]
+        counts = np.bincount(hours * len(names) + codes, minlength=span * len(names)).astype(float)
+        counts = counts.reshape(span, len(names))
+        counts[:, names.index(UNKNOWN)] = 0
+        _accumulate(counts, np.array([self._counts.get(name, 0.0) for name in names]))
+        self._counts = {name: count for name, count in zip(names, counts[-1], strict=True) if count}
+        return names, codes, counts
+
+    def save(self, label: str) -> Arrays:
+        names, counts = np.array(list(self._counts), str), np.array(list(self._counts.values()))
+        return {f"{label}_languages": names, f"{label}_counts": counts}
+
+    def load(self, arrays: Arrays, label: str) -> None:
+        names, counts = arrays[f"{label}_languages"].tolist(), arrays[f"{label}_counts"].tolist()
+        self._counts = dict(zip(names, counts, strict=True))
+
+
+@kernel
+def _accumulate(counts: Array, before: Array) -> None:
+    for hour in range(len(counts)):
+        for code in range(len(before)):
+            before[code] = counts[hour, code] = before[code] * KEPT_PER_HOUR + counts[hour, code]

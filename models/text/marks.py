@@ -3,13 +3,12 @@
 A mark is a hash whose lowest three bits give its kind, so that one bag can count all kinds.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from groundswell.formats.arrays import Array
+from groundswell.models.bags import ENTRY, Bags
 from groundswell.models.kernels import kernel
 from groundswell.models.text.vocabulary import fold_all
 from groundswell.models.text.words import Words, hash_strings
@@ -23,10 +22,10 @@ MAX_TAGS = 32  # of a post
 
 
 def find_marks(
-    authors: pa.ChunkedArray, words: Words, credited: Array, columns: Mapping[str, pa.Array]
-) -> tuple[Array, Array]:
-    """Each post's distinct marks, as offsets and values."""
-    tags = columns["hashtags"].values.dictionary_encode()
+    authors: pa.ChunkedArray, words: Words, is_credit: Array, hashtags: pa.Array, terms: Bags
+) -> Bags:
+    """Each post's distinct marks."""
+    tags = hashtags.values.dictionary_encode()
     tag_marks = hash_strings(fold_all(tags.dictionary)) & TAG_MASK
     # Several capitals, one of them after a small letter or before one: #BadNames and #NYCMarathon, not #NYC.
     is_phrase = np.asarray(pc.match_substring_regex(tags.dictionary, r"\p{Ll}\p{Lu}|\p{Lu}.*\p{Lu}\p{Ll}"))
@@ -34,18 +33,26 @@ def find_marks(
         0, WORDS_MASK
     )
     spelled = tag_marks | hash_strings(tags.dictionary) & SPELLING_MASK | tag_words << WORDS_SHIFT | CAPITALS
-    # Templates fill in names and numbers, so these are masked.
-    masked = pc.replace_substring_regex(fold_all(words.vocabulary), r"^@.*|\pN+", "0")
     return _collect(
         np.where(np.asarray(authors.is_valid()), hash_strings(authors), 0),
-        columns["hashtags"].offsets.to_numpy().astype(np.int64),
+        hashtags.offsets.to_numpy().astype(np.int64),
         (tag_marks | HASHTAG)[tags.indices.to_numpy()],
         np.where(is_phrase, spelled, 0)[tags.indices.to_numpy()],
-        columns["terms"].offsets.to_numpy().astype(np.int64),
-        columns["terms"].values.to_numpy().copy(),
+        terms,
         words.offsets,
-        np.where(credited, 0, hash_strings(masked)[words.codes]),
+        words.codes,
+        is_credit,
+        _masked(fold_all(words.vocabulary)),
     )
+
+
+def _masked(words: pa.Array) -> Array:
+    """Hashes of the words without names and numbers, which a template fills in."""
+    hashes, is_name = hash_strings(words), np.asarray(pc.starts_with(words, "@"))
+    hashes[is_name] = hash_strings(pa.array(["0"]))[0]
+    mixed = np.flatnonzero(~is_name & ~np.asarray(pc.ascii_is_alpha(words)))
+    hashes[mixed] = hash_strings(pc.replace_substring_regex(words.take(mixed), r"\pN+", "0"))
+    return hashes
 
 
 @kernel
@@ -54,13 +61,14 @@ def _collect(
     tag_offsets: Array,
     tags: Array,
     capitals: Array,
-    term_offsets: Array,
-    terms: Array,
+    terms: Bags,
     word_offsets: Array,
-    words: Array,
-) -> tuple[Array, Array]:
+    codes: Array,
+    is_credit: Array,
+    masked: Array,
+) -> Bags:
     offsets = np.zeros(len(authors) + 1, np.int64)
-    marks = np.empty(3 * len(authors) + 2 * len(tags), np.int64)
+    marks = np.empty(3 * len(authors) + 2 * len(tags), ENTRY)
     filled = 0
     for post in range(len(authors)):
         first = tag_offsets[post]
@@ -70,18 +78,22 @@ def _collect(
                 earlier += 1
             for mark in (tags[tag], capitals[tag]):
                 if mark and earlier == tag:
-                    marks[filled] = mark
+                    marks[filled].key = mark
                     filled += 1
         wording = opening = taken = 0
-        for term in range(term_offsets[post], term_offsets[post + 1]):
-            wording ^= terms[term]
+        for term in range(terms.offsets[post], terms.offsets[post + 1]):
+            wording ^= terms.entries[term].key
         for word in range(word_offsets[post], word_offsets[post + 1]):
-            if words[word] and taken < OPENING_WORDS:
-                opening = opening * 31 + words[word]
+            if not is_credit[word]:
+                opening = opening * 31 + masked[codes[word]]
                 taken += 1
+                if taken == OPENING_WORDS:
+                    break
         for value, kind in ((authors[post], AUTHOR), (wording, WORDING), (opening, OPENING)):
             if value:
-                marks[filled] = value & ~KIND_MASK | kind
+                marks[filled].key = value & ~KIND_MASK | kind
                 filled += 1
         offsets[post + 1] = filled
-    return offsets, marks[:filled]
+    for at in range(filled):
+        marks[at].weight = marks[at].posts = 1
+    return Bags(offsets, marks[:filled])

@@ -3,87 +3,90 @@
 All the thinking is done once for each distinct word; a kernel then spreads it over the posts.
 """
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from groundswell.formats.arrays import Array
+from groundswell.formats.arrays import Array, whole
+from groundswell.models.bags import ENTRY, Bags
 from groundswell.models.kernels import kernel
 from groundswell.models.text import vocabulary
+from groundswell.models.text.kinds import NAME, RT, TAG, count_kinds, word_kinds
 from groundswell.models.text.marks import find_marks
-from groundswell.models.text.traits import count_traits, fill_social_marks
+from groundswell.models.text.traits import fill_social_marks, traits_of
 from groundswell.models.text.vocabulary import Languages
-from groundswell.models.text.words import Words, hash_strings, split_words
+from groundswell.models.text.words import hash_strings, split_by_group
 
 HASHTAG_WEIGHT = 1.5
 TAG_PART_WEIGHT = 0.75
 MENTION_WEIGHT = 0.5
 COMMON_WORD_WEIGHT = 0.5
 MAX_TERMS = 128  # of a post; the opening of an essay says what it is about
-THREADED_POSTS = 20_000
+_MEANINGFUL = r"[\pL\pN].|.[\pL\pN]|[\p{Han}\p{Hangul}]"
 
 
 def tokenise(posts: pa.Table) -> pa.Table:
-    """Adds `hashtags`, `marks`, `traits` and the terms, and reads null social marks from the text.
+    """Adds `hashtags`, `terms`, `spellings`, `marks` and `traits`, and reads null social marks from the text.
 
-    `terms`, `weights` and `spellings` are parallel lists: each distinct term's hash, its weight before
-    idf, and the word that it came from. Rows keep their order.
+    `terms` and `marks` are bags. A post's terms are distinct, and weighted before idf; `spellings` lists
+    the words that they came from. Rows keep their order.
     """
-    if len(posts) < THREADED_POSTS:
-        return _tokenise(posts)
-    with ThreadPoolExecutor(2) as pool:  # Arrow and the kernels release the GIL
-        return pa.concat_tables(pool.map(_tokenise, (posts[: len(posts) // 2], posts[len(posts) // 2 :])))
+    encoded = whole(posts["language"].fill_null("und")).dictionary_encode()
+    words, codes = split_by_group(posts["text"], encoded.indices.to_numpy().astype(np.int64))
+    words = words._replace(vocabulary=vocabulary.compatible(words.vocabulary))
+    languages = Languages(encoded.dictionary.to_pylist(), codes)
+    kinds = word_kinds(words.vocabulary, languages)
+    is_credit, credits, tag_offsets, tags = _credits_and_tags(words.offsets, words.codes, kinds)
+    hashtags = _lists(tag_offsets, pc.utf8_slice_codeunits(words.vocabulary.take(tags), 1))
 
-
-def _tokenise(posts: pa.Table) -> pa.Table:
-    words, languages = vocabulary.by_language(split_words(posts["text"]), posts["language"])
-    words = words._replace(vocabulary=pc.utf8_normalize(words.vocabulary, "NFKC"))
-    is_tag = pc.match_substring_regex(words.vocabulary, r"^#.*\pL").to_numpy(zero_copy_only=False)
-    credited = _credited_authors(words)
-
-    word_offsets, terms, weights, spellings = _analyse(words.vocabulary, is_tag, languages)
-    offsets, entries = _spread(words.offsets, words.codes, credited, word_offsets, terms, weights)
-    tags = is_tag[words.codes]
-    tag_offsets = np.concatenate([[0], np.cumsum(tags)])[words.offsets]
-    tag_names = pc.utf8_slice_codeunits(words.vocabulary.take(words.codes[tags]), 1)
-
-    posts = fill_social_marks(posts, words, credited)
+    meanings, spellings = _analyse(words.vocabulary, kinds, languages)
+    terms, sources = _spread(words.offsets, words.codes, is_credit, meanings)
+    counts = count_kinds(words.offsets, words.codes, kinds)
+    posts = fill_social_marks(posts, counts, credits)
     columns = {
-        "hashtags": _lists(tag_offsets, tag_names),
-        "terms": _lists(offsets, terms[entries]),
-        "weights": _lists(offsets, weights[entries]),
-        "spellings": _lists(offsets, spellings.take(entries)),
+        "hashtags": hashtags,
+        "terms": terms.to_arrow(),
+        "spellings": _lists(terms.offsets, spellings.take(sources)),
+        "marks": find_marks(posts["author"], words, is_credit, hashtags, terms).to_arrow(),
+        "traits": traits_of(posts, counts),
     }
-    columns["marks"] = _lists(*find_marks(posts["author"], words, credited, columns))
-    columns["traits"] = count_traits(posts, words, is_tag, languages)
     for name, column in columns.items():
         posts = posts.append_column(name, column)
     return posts
 
 
-def _lists(offsets: Array, values: Array | pa.Array) -> pa.Array:
+def _lists(offsets: Array, values: pa.Array) -> pa.Array:
     return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), values)
 
 
-def _credited_authors(words: Words) -> Array:
-    """True for both words of each "RT @name": they say who wrote a post, not what it is about."""
-    is_rt = pc.equal(pc.ascii_lower(words.vocabulary), "rt").to_numpy(zero_copy_only=False)[words.codes]
-    is_name = pc.starts_with(words.vocabulary, "@").to_numpy(zero_copy_only=False)[words.codes]
-    is_name[words.offsets[words.offsets < len(is_name)]] = False  # an RT that ends the post before
-    credited = np.zeros(len(is_rt), bool)
-    credited[1:] = is_rt[:-1] & is_name[1:]
-    credited[:-1] |= credited[1:]
-    return credited
+@kernel
+def _credits_and_tags(offsets: Array, codes: Array, kinds: Array) -> tuple[Array, Array, Array, Array]:
+    """Finds each "RT @name", which says who wrote a post and not what it is about, and the hashtags.
+
+    Returns which words are in one, how many each post has, and the hashtags as offsets and codes.
+    """
+    is_credit, credits = np.zeros(len(codes), np.bool_), np.zeros(len(offsets) - 1, np.int64)
+    tag_offsets, tags = np.zeros(len(offsets), np.int64), np.empty(len(codes) + 1, np.int64)
+    count = 0
+    for post in range(len(credits)):
+        previous = 0
+        for word in range(offsets[post], offsets[post + 1]):
+            kind, tags[count] = np.int64(kinds[codes[word]]), codes[word]
+            count += kind >> TAG & 1
+            if previous >> RT & kind >> NAME & 1:
+                is_credit[word - 1] = is_credit[word] = True
+                credits[post] += 1
+            previous = kind
+        tag_offsets[post + 1] = count
+    return is_credit, credits, tag_offsets, tags[:count]
 
 
-def _analyse(written: pa.Array, is_tag: Array, languages: Languages) -> tuple[Array, Array, Array, pa.Array]:
-    """The terms of each distinct word, as offsets into their hashes, weights and spellings.
+def _analyse(written: pa.Array, kinds: Array, languages: Languages) -> tuple[Bags, pa.Array]:
+    """The terms of each distinct word, and the spelling of each.
 
     #HurricaneSandy gives itself and its two parts; a hashtag and the bare word are the same term.
     """
-    tags = np.flatnonzero(is_tag)
+    tags = np.flatnonzero(kinds >> TAG & 1)
     spaced = pc.replace_substring_regex(written.take(tags), r"(\p{Ll})(\p{Lu}|\pN)", r"\1 \2")
     spaced = pc.replace_substring_regex(spaced, r"(\p{Lu}|\pN)(\p{Lu}\p{Ll})", r"\1 \2")
     split = pc.split_pattern(pc.replace_substring(pc.utf8_ltrim(spaced, "#"), "_", " "), " ")
@@ -94,17 +97,14 @@ def _analyse(written: pa.Array, is_tag: Array, languages: Languages) -> tuple[Ar
     languages = languages.take(owners)
     spellings = pa.concat_arrays([written, split.flatten().filter(is_part)])
     bare = vocabulary.plain(pc.utf8_ltrim(spellings, "#@"))
-
-    def matches(words: pa.Array, pattern: str) -> Array:
-        return np.asarray(pc.match_substring_regex(words, pattern))
-
-    is_name = matches(spellings, "^@")
+    is_name = np.asarray(pc.starts_with(spellings, "@"))
     weights = np.where(is_name, MENTION_WEIGHT, 1).astype(np.float32)
     weights[len(written) :] = TAG_PART_WEIGHT
     weights[languages.listed(bare, vocabulary.common_words)] *= COMMON_WORD_WEIGHT
     weights[languages.listed(bare, vocabulary.stop_words)] = 0
     weights[tags] = HASHTAG_WEIGHT
-    weights[~matches(bare, r"[\pL\pN].|.[\pL\pN]|[\p{Han}\p{Hangul}]")] = 0
+    odd = np.flatnonzero(~np.asarray(pc.ascii_is_alnum(bare)) | (pc.binary_length(bare).to_numpy() < 2))
+    weights[odd] *= np.asarray(pc.match_substring_regex(bare.take(odd), _MEANINGFUL))
 
     kept = np.flatnonzero(weights)
     kept = kept[np.argsort(owners[kept], kind="stable")]
@@ -113,34 +113,37 @@ def _analyse(written: pa.Array, is_tag: Array, languages: Languages) -> tuple[Ar
     for language, rows in languages.take(kept).groups():
         rows = rows[~is_name[rows]]
         terms[rows] = hash_strings(vocabulary.stem(bare.take(rows), language))
-    offsets = np.searchsorted(owners[kept], np.arange(len(written) + 1))
-    return offsets, terms, weights[kept], spellings.take(kept)
+    entries = np.empty(len(kept), ENTRY)
+    entries["key"], entries["weight"], entries["posts"] = terms, weights[kept], 1
+    offsets = np.concatenate([[0], np.cumsum(np.bincount(owners[kept], minlength=len(written)))])
+    return Bags(offsets, entries), spellings.take(kept)
 
 
 @kernel
-def _spread(
-    post_offsets: Array, codes: Array, skipped: Array, word_offsets: Array, terms: Array, weights: Array
-) -> tuple[Array, Array]:
-    """For each post, the entries of its distinct terms. Of a repeated term the heaviest use counts."""
-    total = 0
+def _spread(post_offsets: Array, codes: Array, skipped: Array, meanings: Bags) -> tuple[Bags, Array]:
+    """Each post's distinct terms, and their places in `meanings`. Of a repeated term the heaviest use counts."""
+    word_offsets, terms = meanings
+    most = 0
     for code in codes:
-        total += word_offsets[code + 1] - word_offsets[code]
-    offsets = np.zeros(len(post_offsets), np.int64)
-    entries = np.empty(total, np.int64)
+        most += word_offsets[code + 1] - word_offsets[code]
+    offsets, entries, sources = np.zeros(len(post_offsets), np.int64), np.empty(most, ENTRY), np.empty(most, np.int32)
     filled = 0
     for post in range(len(post_offsets) - 1):
+        sieve = 0  # a bit for each term so far, which spares most terms the search
         for word in range(post_offsets[post], post_offsets[post + 1]):
             if skipped[word]:
                 continue
-            for entry in range(word_offsets[codes[word]], word_offsets[codes[word] + 1]):
-                at = offsets[post]
-                while at < filled and terms[entries[at]] != terms[entry]:
+            for source in range(word_offsets[codes[word]], word_offsets[codes[word] + 1]):
+                bit = 1 << (terms[source].key & 63)
+                at = offsets[post] if sieve & bit else filled
+                while at < filled and entries[at].key != terms[source].key:
                     at += 1
                 if at < filled:
-                    if weights[entry] > weights[entries[at]]:
-                        entries[at] = entry
+                    if terms[source].weight > entries[at].weight:
+                        entries[at], sources[at] = terms[source], source
                 elif filled - offsets[post] < MAX_TERMS:
-                    entries[filled] = entry
+                    entries[filled], sources[filled] = terms[source], source
                     filled += 1
+                    sieve |= bit
         offsets[post + 1] = filled
-    return offsets, entries[:filled]
+    return Bags(offsets, entries[:filled]), sources[:filled]

@@ -9,8 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import Stemmer
 
-from groundswell.formats.arrays import Array
-from groundswell.models.text.words import Words
+from groundswell.formats.arrays import Array, whole
 
 _GRAMMAR_LISTS = {
     "da": "DANISH", "de": "GERMAN", "en": "EN_PLUS", "es": "SPANISH", "fr": "FRENCH", "it": "ITALIAN",
@@ -48,32 +47,37 @@ class Languages(NamedTuple):
         return found
 
 
-def by_language(words: Words, languages: pa.ChunkedArray) -> tuple[Words, Languages]:
-    """Gives a word one entry for each language that uses it, so that one pass serves all languages."""
-    encoded = languages.fill_null("und").combine_chunks().dictionary_encode()
-    size = max(len(words.vocabulary), 1)
-    pairs = (
-        np.repeat(encoded.indices.to_numpy().astype(np.int64) * size, np.diff(words.offsets)) + words.codes
-    )
-    entries = pa.array(pairs).dictionary_encode()
-    codes, old = np.divmod(entries.dictionary.to_numpy(), size)
-    words = Words(words.offsets, entries.indices.to_numpy(), words.vocabulary.take(old))
-    return words, Languages(encoded.dictionary.to_pylist(), codes)
-
-
 def fold(word: str) -> str:
     """One spelling for all cases and Unicode forms of a word."""
     return str(fold_all(pa.array([word]))[0].as_py())
 
 
+def compatible(words: pa.Array) -> pa.Array:
+    """In Unicode's form NFKC."""
+    return _beyond_ascii(words, lambda rest: pc.utf8_normalize(rest, "NFKC"))
+
+
 def fold_all(words: pa.Array) -> pa.Array:
-    return pc.utf8_lower(pc.utf8_normalize(words, "NFKC"))
+    return _beyond_ascii(pc.ascii_lower(words), lambda rest: pc.utf8_lower(pc.utf8_normalize(rest, "NFKC")))
 
 
 def plain(words: pa.Array) -> pa.Array:
     """Folded, and without the accents of Latin letters, which people often leave out."""
-    apart = pc.utf8_normalize(fold_all(words), "NFD")
-    return pc.utf8_normalize(pc.replace_substring_regex(apart, r"([a-z])\p{Mn}+", r"\1"), "NFC")
+
+    def without_accents(rest: pa.Array) -> pa.Array:
+        apart = pc.utf8_normalize(rest, "NFD")
+        return pc.utf8_normalize(pc.replace_substring_regex(apart, r"([a-z])\p{Mn}+", r"\1"), "NFC")
+
+    return _beyond_ascii(fold_all(words), without_accents)
+
+
+def _beyond_ascii(words: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """Applies a slow change that would leave ASCII as it is."""
+    words = whole(words)
+    is_beyond = pc.invert(pc.string_is_ascii(words)).fill_null(False)
+    if not is_beyond.true_count:
+        return words
+    return pc.replace_with_mask(words, is_beyond, change(words.filter(is_beyond)))
 
 
 @functools.cache

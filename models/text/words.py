@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from groundswell.formats.arrays import Array
+from groundswell.formats.arrays import Array, binary_buffers
+from groundswell.models.hashing import number
 from groundswell.models.kernels import kernel
 
 LINK = "://"  # stands for every link
@@ -50,35 +51,31 @@ def split_words(texts: pa.Array | pa.ChunkedArray) -> Words:
     >>> words.vocabulary.take(words.codes).to_pylist()
     ['L', 'eau', 'monte', '!', '#Paris', '://', '東京', '京都']
     """
-    offsets, ends, data = _scan(*utf8_buffers(texts), _character_classes())
-    words = pa.LargeStringArray.from_buffers(len(ends) - 1, pa.py_buffer(ends), pa.py_buffer(data))
-    encoded = words.dictionary_encode()
-    return Words(offsets, encoded.indices.to_numpy(), encoded.dictionary.cast(pa.string()))
+    return split_by_group(texts, np.zeros(len(texts), np.int64))[0]
+
+
+def split_by_group(texts: pa.Array | pa.ChunkedArray, groups: Array) -> tuple[Words, Array]:
+    """Gives a word one entry in the vocabulary for each group of posts that uses it, and those groups."""
+    offsets, codes, owners, ends, data = _split(*binary_buffers(texts), groups, _character_classes())
+    vocabulary = pa.StringArray.from_buffers(len(owners), pa.py_buffer(ends), pa.py_buffer(data))
+    return Words(offsets, codes, vocabulary), owners
 
 
 def hash_strings(strings: pa.Array | pa.ChunkedArray) -> Array:
     """64-bit hashes that are the same in every process and release. Stored models depend on them."""
-    return _hash(*utf8_buffers(strings))
-
-
-def utf8_buffers(strings: pa.Array | pa.ChunkedArray) -> tuple[Array, Array]:
-    strings = strings.cast(pa.large_string()).fill_null("")
-    if isinstance(strings, pa.ChunkedArray):
-        strings = strings.combine_chunks()
-    _, ends, data = strings.buffers()
-    bounds = np.frombuffer(ends, np.int64)[strings.offset : strings.offset + len(strings) + 1]
-    return bounds.copy(), np.frombuffer(data or b"", np.uint8).copy()
+    return _hash(*binary_buffers(strings))
 
 
 @functools.cache
 def _character_classes() -> Array:
-    categories = np.array([unicodedata.category(chr(point)) for point in range(_CODE_POINTS)])
-    classes = np.where(np.isin(categories.astype("U1"), ["L", "M", "N"]), LETTER, GAP).astype(np.uint8)
+    spelled = "".join(map(unicodedata.category, map(chr, range(_CODE_POINTS))))
+    categories = np.frombuffer(spelled.encode(), "S2")
+    classes = np.where(np.isin(categories.astype("S1"), [b"L", b"M", b"N"]), LETTER, GAP).astype(np.uint8)
     for first, last, script in _SCRIPTS:
         block = classes[first : last + 1]
         block[block == LETTER] = script
-    classes[(classes == UNSPACED) & (categories == "Mn")] = VOWEL_SIGN  # belongs to the letter before it
-    classes[categories == "So"] = SYMBOL
+    classes[(classes == UNSPACED) & (categories == b"Mn")] = VOWEL_SIGN  # belongs to the letter before it
+    classes[categories == b"So"] = SYMBOL
     classes[0xFE00:0xFE10] = classes[0x20E3] = GAP  # marks that only restyle an emoji
     for characters, kind in (("_\u200c", LETTER), ("#＃@＠", SIGIL), ("?!？！", PUNCTUATION)):
         classes[[ord(character) for character in characters]] = kind
@@ -90,9 +87,9 @@ def _peek(data: Array, at: int, end: int, classes: Array) -> tuple[int, int]:
     """The class of the character at a position, and the position after it."""
     if at >= end:
         return GAP, at
-    lead = np.int64(data[at])
+    lead = np.int64(data[np.uint64(at)])
     if lead < 0x80:
-        return np.int64(classes[lead]), at + 1  # type: ignore[return-value]
+        return np.int64(classes[np.uint64(lead)]), at + 1  # type: ignore[return-value]
     width = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
     point = lead & (0x7F >> width)
     for step in range(1, width):
@@ -111,21 +108,22 @@ def _skip(data: Array, at: int, end: int, classes: Array, wanted: int) -> int:
 
 
 @kernel
-def _scan(bounds: Array, data: Array, classes: Array) -> tuple[Array, Array, Array]:
-    size = bounds[-1] - bounds[0]
+def _scan(bounds: Array, data: Array, groups: Array, classes: Array) -> tuple[Array, Array, Array]:
+    """Offsets of each post's words, and for each word a hash with its post's group, and its span of bytes."""
     offsets = np.zeros(len(bounds), np.int64)
-    ends = np.zeros(size + 1, np.int64)
-    out = np.empty(2 * size, np.uint8)  # pairs repeat each character
-    count = filled = 0
+    hashes, spans = np.empty(len(data), np.int64), np.empty((len(data), 2), np.uint32)
+    count = 0
     for post in range(len(bounds) - 1):
         at, end = bounds[post], bounds[post + 1]
         previous = GAP
         while at < end:
             kind, after = _peek(data, at, end, classes)
-            start, stop = at, after  # the bytes to emit
+            start, stop = at, after
             if kind in (LETTER, KATAKANA):
                 stop = after = _skip(data, after, end, classes, 1 << kind)
-                if after + 2 < end and data[after] == _COLON and data[after + 1] == data[after + 2] == _SLASH:
+                if after < end and data[after] == _SPACE:  # the commonest case, which saves a turn
+                    after, kind = after + 1, GAP
+                elif after + 2 < end and data[after] == _COLON and data[after + 1] == data[after + 2] == _SLASH:
                     start, stop = after, after + 3
                     while after < end and _SPACE < data[after] < 0x80:
                         after += 1
@@ -144,29 +142,51 @@ def _scan(bounds: Array, data: Array, classes: Array) -> tuple[Array, Array, Arr
                     stop = _skip(data, pair_end, end, classes, 1 << VOWEL_SIGN)
                 elif previous == UNSPACED:
                     start = stop
-            elif kind == SYMBOL:
-                stop = start + 1
             elif kind != PUNCTUATION:
                 start = stop
-            if stop > start:
-                for source in range(start, stop):
-                    out[filled] = _STAR if kind == SYMBOL else data[source]
-                    filled += 1
+            if stop > start or kind == SYMBOL:  # a pictograph has an empty span
+                hashes[count] = _hash_span(data, start, stop) + groups[post] * 0x1E3779B97F4A7C15
+                spans[count, 0], spans[count, 1] = start, stop
                 count += 1
-                ends[count] = filled
             at, previous = after, kind
         offsets[post + 1] = count
-    return offsets, ends[: count + 1], out[:filled]
+    return offsets, hashes[:count], spans[:count]
+
+
+@kernel
+def _split(bounds: Array, data: Array, groups: Array, classes: Array) -> tuple[Array, Array, Array, Array, Array]:
+    """Offsets, codes, and the vocabulary's groups, offsets and bytes."""
+    offsets, hashes, spans = _scan(bounds, data, groups, classes)
+    distinct, codes, _ = number(hashes)
+    owners, ends = np.empty(len(distinct), np.int64), np.zeros(len(distinct) + 1, np.int32)
+    spelled = np.empty(2 * len(data), np.uint8)  # pairs repeat each character
+    count = filled = 0
+    for post, group in enumerate(groups):
+        for word in range(offsets[post], offsets[post + 1]):
+            if codes[word] == count:
+                spelled[filled] = _STAR
+                for at in range(spans[word, 0], spans[word, 1]):
+                    spelled[filled] = data[at]
+                    filled += 1
+                filled += spans[word, 0] == spans[word, 1]
+                owners[count], ends[count + 1] = group, filled
+                count += 1
+    return offsets, codes, owners, ends, spelled[:filled].copy()
 
 
 @kernel
 def _hash(bounds: Array, data: Array) -> Array:
-    """FNV-1a, then a multiply and shift so that the low bits serve as well as the high."""
-    hashes = np.empty(len(bounds) - 1, np.uint64)
+    hashes = np.empty(len(bounds) - 1, np.int64)
     for row in range(len(hashes)):
-        value = np.uint64(0xCBF29CE484222325)
-        for at in range(bounds[row], bounds[row + 1]):
-            value = (value ^ np.uint64(data[at])) * np.uint64(0x100000001B3)
-        value = (value ^ value >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
-        hashes[row] = value ^ value >> np.uint64(29)
-    return hashes.view(np.int64)
+        hashes[row] = _hash_span(data, bounds[row], bounds[row + 1])
+    return hashes
+
+
+@kernel
+def _hash_span(data: Array, start: int, stop: int) -> np.int64:
+    """FNV-1a, then a multiply and shift so that the low bits serve as well as the high."""
+    value = np.uint64(0xCBF29CE484222325)
+    for at in range(np.uint64(start), np.uint64(stop)):
+        value = (value ^ np.uint64(data[at])) * np.uint64(0x100000001B3)
+    value = (value ^ value >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
+    return np.int64(value ^ value >> np.uint64(29))

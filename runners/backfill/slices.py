@@ -1,23 +1,23 @@
 """Running the graph over the spool, a stretch of whole hours at a time."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 import psutil
 import pyarrow as pa
 
 from groundswell.formats.arrays import Array
+from groundswell.formats.carried import CARRIED
 from groundswell.formats.errors import GroundswellError
 from groundswell.formats.schema import counted
 from groundswell.formats.spool import Spool
 from groundswell.formats.store import summarise
-from groundswell.runners.backfill.ahead import slices_of
 from groundswell.runners.backfill.options import Backfill
-from groundswell.runners.direct import CARRIED
 from groundswell.runners.progress import Progress
-from groundswell.runners.steps import Step
+from groundswell.runners.steps import Slice, Step
 from groundswell.runners.writer import Writer
 
 WARM_UP = "in the warm-up before --since"
@@ -42,7 +42,7 @@ def cut(hours: Array, counts: Array, slice_posts: int) -> Iterator[int]:
 
 
 def run_slices(writer: Writer, backfill: Backfill, progress: Progress, *, is_local: bool) -> None:
-    """Empties the spool. While the graph runs, the next slice is prepared and the last one is written."""
+    """Empties the spool. While the graph runs, the slice before is written."""
     hours, counts = writer.spool.histogram()
     post_bytes = max(writer.spool.bytes_per_post(), 1)
     if is_local and len(hours):
@@ -54,21 +54,26 @@ def run_slices(writer: Writer, backfill: Backfill, progress: Progress, *, is_loc
         for side in (hours < first_shown, hours >= first_shown)
         for end in cut(hours[side], counts[side], size)
     ]
-    spool = Spool(writer.spool.folder, writer.spool.runs)
-    step: Step | None = None
+    slices = _slices(Spool(writer.spool.folder, writer.spool.runs), ends, first_shown)
+    sizes = np.diff(np.cumsum(counts)[np.searchsorted(hours, ends)], prepend=0).tolist()
     committing: Future[None] | None = None
-    with ThreadPoolExecutor(1) as committer, slices_of(spool, ends, prepare_ahead=is_local) as slices:
-        for end, posts in zip(ends, slices, strict=True):
-            is_warm_up = end < first_shown
-            with progress.slice(sum(map(len, posts))):
-                more = end != ends[-1]
-                step = writer.run(posts, end if is_warm_up or more else None, after=step, more=more)
+    with progress.noting_compilation(), ThreadPoolExecutor(1) as committer, closing(writer.run_each(slices)) as steps:
+        for end, posts, step in zip(ends, sizes, steps, strict=True):
             if committing:
                 committing.result()
-            committing = committer.submit(_commit, writer, _silenced(step) if is_warm_up else step, end)
-            step = _carried_only(step)
+            committing = committer.submit(_commit, writer, _silenced(step) if end < first_shown else step, end)
+            progress.advance(posts)
         if committing:
             committing.result()
+
+
+def _slices(spool: Spool, ends: Sequence[int], first_shown: int) -> Iterator[Slice]:
+    for end in ends:
+        # Small pieces of many runs would each cost the graph as much as a large one.
+        posts = pa.concat_tables(spool.through(end)).combine_chunks()
+        spool.finish(end)  # before the slice is committed, and its runs deleted
+        more = end != ends[-1]
+        yield Slice([posts], end if end < first_shown or more else None, more)
 
 
 def _check_memory(hour: int, posts: int, post_bytes: float) -> None:
@@ -86,13 +91,9 @@ def _commit(writer: Writer, step: Step, end: int) -> None:
     writer.commit(step)
 
 
-def _carried_only(step: Step) -> Step:
-    return dataclasses.replace(step, parts=[part for part in step.parts if part.name in CARRIED])
-
-
 def _silenced(step: Step) -> Step:
     """A step of the warm-up, which leaves its state and nothing else."""
     counts = [part for part in step.parts if part.name == "counts"]
     posts = summarise(pa.concat_tables(part.table for part in counts))["read"]
     filtered = dataclasses.replace(counts[0], table=counted("filtered", posts, WARM_UP))
-    return dataclasses.replace(step, parts=[*_carried_only(step).parts, filtered])
+    return Step([*(part for part in step.parts if part.name in CARRIED), filtered], step.closed_hour)

@@ -15,17 +15,19 @@ import pyarrow.compute as pc
 
 from groundswell.formats.arrays import Arrays, unpack
 from groundswell.formats.schema import TIME
-from groundswell.models.clustering.fragments import Fragments
-from groundswell.models.events.candidates import MIN_FLOOR, Candidates
+from groundswell.models.clustering.fragments import Fragments, by_shard
+from groundswell.models.events.candidates import Candidates
+from groundswell.models.events.profiles import MIN_FLOOR
 from groundswell.models.events.classifier import read_model
 from groundswell.models.events.describe import Describe
 from groundswell.models.events.ranking import Ranking
-from groundswell.models.events.volumes import count_terms, volume_table
+from groundswell.models.events.volumes import count_terms
 from groundswell.models.intake import Intake, prepare
 from groundswell.models.stage import STATE_VERSION, Stage, Tables
-from groundswell.models.text import hash_strings, tokenise
+from groundswell.models.text import tokenise
 from groundswell.pipelines.settings import Settings
-from groundswell.runners.direct import SNAPSHOT, Named
+from groundswell.formats.carried import SNAPSHOT
+from groundswell.runners.direct import Named
 from groundswell.runners.live.sample import Sample
 
 
@@ -73,7 +75,7 @@ class Preview:
     def _describe(self, sample: Sample, *, keep: bool) -> Tables:
         if not len(posts := sample.posts):
             return {}
-        found: Tables = {"posts": posts if "hour" in posts.column_names else prepare(posts)}
+        found: Tables = {"posts": prepare(posts)}
         found = self._advance("intake", "", Intake(), found, keep)
         if self._topic and "posts" in found:
             from groundswell.models.topics import TopicGate
@@ -91,26 +93,24 @@ class Preview:
     def _cluster(self, language: str, posts: pa.Table, share: float, keep: bool) -> Iterable[Named]:
         settings = self._settings
         posts = posts.filter(pc.equal(posts["language"], language))
-        buckets = hash_strings(posts["id"]) % settings.shards
         clustered = _joined(
             named
-            for bucket in np.unique(buckets)
+            for bucket, rows in by_shard(posts, settings.shards)
             for named in self._advance(
                 "cluster",
                 f"{language}/{bucket}",
                 Fragments(settings.threshold or self._model.threshold),
-                {"posts": posts.filter(buckets == bucket)},
+                {"posts": rows},
                 keep,
             ).items()
         )
         min_size = settings.min_size
         if min_size and share < 1:
             min_size = max(math.ceil(min_size * share), min(min_size, MIN_FLOOR))
-        volumes = volume_table(*zip(*count_terms(posts), strict=True))
-        inputs = {"summaries": clustered["summaries"], "volumes": volumes}
+        inputs = {"summaries": clustered["summaries"], "volumes": count_terms(posts)}
         merged = self._advance("merge", language, Candidates(language, min_size=min_size), inputs, keep)
         if "measured" in merged:
-            described = Describe().advance({**merged, "posts": clustered["posts"]})
+            described = Describe().advance({**merged, **clustered})
             yield from ((name, table) for name, table in described if name == "described")
         yield from ((name, table) for name, table in merged.items() if name == "merges")
 

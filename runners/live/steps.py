@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from groundswell.formats.schema import POST
 from groundswell.formats.spool import hours_of
-from groundswell.models.intake import prepare
+from groundswell.models.intake import as_read
 from groundswell.models.stage import runs
 from groundswell.pipelines.settings import Settings
-from groundswell.runners.direct import OPEN_POSTS, Named, Runner
+from groundswell.formats.carried import OPEN_POSTS
+from groundswell.runners.direct import Named, Runner
 from groundswell.runners.live.journal import Journal
 from groundswell.runners.live.preview import Preview, Step
 from groundswell.runners.live.sample import Sample
@@ -47,11 +47,10 @@ def with_steps(runner: Runner, every: int) -> Runner:
 
 def _rank_slice(settings: Settings, tables: Sequence[Named], every: int) -> Iterator[tuple[int, pa.Table]]:
     """Each hour's rankings, for the steps in which posts arrived."""
-    given = [table for name, table in tables if name in ("posts", OPEN_POSTS) and len(table)]
+    given = [as_read(table) for name, table in tables if name in ("posts", OPEN_POSTS) and len(table)]
     if not given:
         return
-    posts = pa.concat_tables(table if "hour" in table.column_names else prepare(table) for table in given)
-    posts = posts.sort_by("created_at")
+    posts = pa.concat_tables(given).sort_by("created_at")
     preview = Preview(settings, tables)
     for start, stop in itertools.pairwise(runs(hours_of(posts))):
         hour = Sample(posts.slice(start, stop - start))
@@ -121,10 +120,3 @@ class LiveSteps:
         sample = Sample(self._journal.without_forgotten(sample.posts), sample.share)
         self._samples[hour] = sample, max((entry.number for entry in entries), default=seen)
         return sample
-
-
-def as_read(prepared: pa.Table) -> pa.Table:
-    """Undoes `prepare`. A guessed language is guessed again, or it would pass for a stated one."""
-    languages = pc.if_else(prepared["is_settled"], prepared["language"], None)
-    posts = prepared.drop_columns(["hour", "is_settled"])
-    return posts.set_column(posts.column_names.index("language"), "language", languages)

@@ -118,6 +118,17 @@ def header_fit(names: Sequence[str], options: ReadOptions) -> int:
     return sum(not keys.isdisjoint(usual) for usual in wanted.values())
 
 
+def time_column(names: Sequence[str], options: ReadOptions) -> int | None:
+    """The index of the column that holds the time."""
+    keys = [name_key(name) for name in names]
+    wanted = (
+        [options.columns["created_at"]]
+        if "created_at" in options.columns
+        else USUAL_NAMES["created_at"].split()
+    )
+    return next((keys.index(key) for key in map(name_key, wanted) if key in keys), None)
+
+
 def is_row(names: Sequence[str], options: ReadOptions) -> bool:
     """Whether an object with these keys is a post itself, rather than a notice or an envelope."""
     if "text" in names:

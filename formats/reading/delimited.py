@@ -8,7 +8,7 @@ import io
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -16,14 +16,18 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
-from groundswell.formats.reading.columns import header_fit, table_layout
+from groundswell.formats.reading.columns import header_fit, table_layout, time_column
 from groundswell.formats.reading.header import Header, find_header
-from groundswell.formats.reading.layout import CUT, NOT_UTF8, Parsed, Rows, Skip
+from groundswell.formats.reading.layout import CUT, NOT_UTF8, Note, Parsed, Rows, Skip
+from groundswell.formats.reading.mending import mend
 from groundswell.formats.reading.options import MAX_ROW_BYTES, MIB, ReadOptions
+from groundswell.formats.reading.quoting import could_be_rows, with_quoting
 from groundswell.formats.reading.streams import LongLine, Stream, line_blocks
 
-_QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
-_UNCLOSED = re.compile(rb'"[^"]*+(?:""[^"]*+)*+\Z')
+_JOINED = Note(
+    "Some quoted cells hold lines that look like whole rows. They were read as text; if they are rows,"
+    " a stray quotation mark joined them, and the file should be saved again with quoting."
+)
 _SURROGATE = re.compile(rb"\xed[\xa0-\xbf][\x80-\xbf]")
 
 
@@ -49,7 +53,7 @@ def parse_delimited(
     layout = table_layout("TSV" if header.separator == "\t" else "CSV", header.names, options)
     wanted = [header.names.index(name) for name in layout.paths]
     for block in delimited_blocks(stream, header, wanted, first_line):
-        if isinstance(block, Skip):
+        if isinstance(block, Skip | Note):
             yield block
         else:
             found = dict(zip(layout.paths, (c.combine_chunks() for c in block.table.columns), strict=True))
@@ -57,18 +61,14 @@ def parse_delimited(
 
 
 def posts_header(head: bytes, options: ReadOptions) -> Header:
-    return find_header(head, lambda names: header_fit(names, options))
-
-
-def well_formed_rows(header: Header) -> re.Pattern[bytes]:
-    separator = re.escape(header.separator.encode())
-    cell = rb'(?:%s|[^"\r\n%s]*+)' % (_QUOTED, separator)
-    return re.compile(rb"(?:(?:%s%s){%d}+%s\r?\n)*+" % (cell, separator, len(header.names) - 1, cell))
+    header = find_header(head, lambda names: header_fit(names, options))
+    time = time_column(header.names, options)
+    return with_quoting(replace(header, time_column=time), head)
 
 
 def delimited_blocks(
     stream: Stream, header: Header, wanted: Sequence[int], line: int = 1
-) -> Iterator[Block | Skip]:
+) -> Iterator[Block | Skip | Note]:
     """The columns at the `wanted` indices, as strings. `line` is the number of the stream's first."""
     if b"\n" not in stream.head and b"\r" in stream.head:  # Excel's "Macintosh" CSV
         classic = stream
@@ -84,8 +84,8 @@ def delimited_blocks(
             continue
         while line <= header.line and data:
             data, line = data.partition(b"\n")[2], line + 1
-        mended, rest, faults = _mend(data, header, line, more)
-        yield from faults
+        mended, rest, remarks = mend(data, header, line, more)
+        yield from remarks
         if mended:
             yield from _parse(mended, header, wanted, line)
             line += mended.count(b"\n")
@@ -96,55 +96,7 @@ def delimited_blocks(
         yield Skip("rejected", CUT, line, cut)
 
 
-def _mend(data: bytes, header: Header, line: int, more: bool) -> tuple[bytes, bytes, list[Skip]]:
-    """Well-formed rows on the same lines as in `data`, the part that must wait for more, and rejections."""
-    strict, separator, width = well_formed_rows(header), header.separator.encode(), len(header.names)
-    named = max(index + 1 for index, name in enumerate(header.names) if name)
-    parts, faults, at = [], [], 0
-    while run := strict.match(data, at):
-        parts.append(run[0])
-        at = run.end()
-        if at == len(data):
-            break
-        cells, stop, unclosed = _loose_row(data, at, separator)
-        if unclosed and more and len(data) - at < MAX_ROW_BYTES:
-            break
-        line += run[0].count(b"\n")
-        filled = max((index + 1 for index, cell in enumerate(cells) if cell.strip()), default=0)
-        fits = filled <= width and len(cells) >= named
-        if unclosed and not data.endswith(b"\n") and not strict.match(data, stop)[0]:  # type: ignore[index]
-            fits, stop = False, len(data)
-        row = data[at:stop]
-        lines = row.removesuffix(b"\n").count(b"\n") + 1
-        if fits:
-            quoted = [b'"%s"' % cell.replace(b'"', b'""') for cell in cells[:width]]
-            parts.append(separator.join(quoted + [b""] * (width - len(cells))) + b"\n")
-        else:
-            parts.append((separator * (width - 1) + b"\n") * lines)
-            if filled:
-                misfit = f"the row has {'more' if filled > width else 'fewer'} cells than the header"
-                faults.append(Skip("rejected", misfit if row.endswith(b"\n") else CUT, line, row))
-        at, line = stop, line + lines
-    return b"".join(parts), data[at:], faults
-
-
-def _loose_row(data: bytes, at: int, separator: bytes) -> tuple[list[bytes], int, bool]:
-    """A row's cells, its end, and whether a quote stays open. Quotes that enclose no cell are text."""
-    cell = re.compile(rb"(?: *+(%s) *+|([^\n%s]*?))(%s|\r*\n|\r*\Z)" % (_QUOTED, *[re.escape(separator)] * 2))
-    cells, unclosed = [], False
-    while match := cell.match(data, at):
-        quoted, bare, ending = match.groups()
-        cells.append(quoted[1:-1].replace(b'""', b'"') if quoted else bare)
-        unclosed = unclosed or (
-            not quoted and bool(_UNCLOSED.match(data, at + len(bare) - len(bare.lstrip())))
-        )
-        at = match.end()
-        if ending != separator:
-            break
-    return cells, at, unclosed
-
-
-def _parse(data: bytes, header: Header, wanted: Sequence[int], line: int) -> Iterator[Block | Skip]:
+def _parse(data: bytes, header: Header, wanted: Sequence[int], line: int) -> Iterator[Block | Skip | Note]:
     valid = _is_utf8(data)
     if not valid:
         data = _SURROGATE.sub("\ufffd".encode(), data)
@@ -169,6 +121,11 @@ def _parse(data: bytes, header: Header, wanted: Sequence[int], line: int) -> Ite
     stops = line_ends[last_lines] + 1
     lines = line + np.append(0, last_lines[:-1] + 1)
     block = Block(table, lines, data, np.column_stack([np.append(0, stops[:-1]), stops]))
+
+    if header.time_column is not None or header.quoted is None:
+        spanning = block.spans[np.diff(last_lines, prepend=-1) > 1].tolist()
+        if any(could_be_rows(data[start:stop], header) for start, stop in spanning):
+            yield _JOINED
 
     usable = np.ones(len(table), bool)
     blank = pc.equal(pc.ascii_trim_whitespace(table.column(0)), "").to_numpy()

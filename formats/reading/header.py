@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from groundswell.formats.reading.layout import NotPosts
 
@@ -14,9 +15,33 @@ _SEARCHED_LINES = 50
 
 @dataclass(frozen=True)
 class Header:
+    """How a delimited file is written.
+
+    Attributes:
+        line: The number of the line that holds the names.
+        time_column: The index of the column of times, if there is one.
+        quoted: Whether the file's writer quotes cells. None if its first rows do not show.
+    """
+
     names: Sequence[str]
     separator: str
     line: int
+    time_column: int | None = None
+    quoted: bool | None = None
+
+    @cached_property
+    def needed_cells(self) -> int:
+        return _filled(self.names)
+
+    def misfit(self, cells: Sequence[bytes]) -> str | None:
+        """Why a row cannot stand under this header. Empty cells at the end of either do not count."""
+        if len(cells) < self.needed_cells:
+            return "the row has fewer cells than the header"
+        return "the row has more cells than the header" if _filled(cells[len(self.names) :]) else None
+
+
+def _filled(cells: Sequence[str | bytes]) -> int:
+    return max((number for number, cell in enumerate(cells, 1) if cell.strip()), default=0)
 
 
 def find_header(head: bytes, fit: Callable[[Sequence[str]], int]) -> Header:

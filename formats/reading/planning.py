@@ -12,7 +12,7 @@ import numpy as np
 from groundswell.formats.errors import GroundswellError
 from groundswell.formats.reading import archives, arrow_tables, json_text, streams
 from groundswell.formats.reading.columns import NO_TIME, table_layout
-from groundswell.formats.reading.delimited import posts_header, well_formed_rows
+from groundswell.formats.reading.delimited import posts_header
 from groundswell.formats.reading.files import File, find_files, open_file
 from groundswell.formats.reading.header import Header
 from groundswell.formats.reading.layout import NotPosts, Rows
@@ -23,6 +23,7 @@ from groundswell.formats.reading.options import (
     ReadOptions,
 )
 from groundswell.formats.reading.pieces import Piece, parse, passed_over
+from groundswell.formats.reading.quoting import row_pattern
 from groundswell.formats.reading.times import DateOrder, date_order, snowflake_times
 from groundswell.formats.reading.values import whole_numbers
 
@@ -195,7 +196,7 @@ def _next_record(file: IO[bytes], at: int, header: Header | None) -> int | None:
     A line of CSV may lie inside a quoted cell. Read from there, the cell's closing quote is out of place,
     so a line that starts a long run of well-formed rows is the start of a row.
     """
-    rows = well_formed_rows(header) if header else None
+    rows = re.compile(rb"(?:%s)*+" % row_pattern(header)) if header else None
     file.seek(at)
     while window := file.read(2 * MAX_TEXT_BYTES + HEAD_BYTES):
         for line_end in re.finditer(b"\n", window[:HEAD_BYTES]):

@@ -20,6 +20,7 @@ _ZONE_HOURS = {
     **{"nzdt": 13, "brt": -3, "edt": -4, "est": -5, "cdt": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8},
     **{"akdt": -8, "akst": -9, "hst": -10},
 }  # CST, IST and AST are absent: each names zones that are hours apart.
+_NUMBER = re.compile(r"(\d{5}|\d{9,19})(\.\d+)?")  # a spreadsheet's days, or a count since 1970
 _CLOCK = re.compile(
     r"(?<![\d:+])(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
     r"(?: ?(?P<half>[ap])\.? ?m\b\.?)?"
@@ -30,9 +31,8 @@ _CLOCK = re.compile(
 
 def parse_time(spelled: str, zone: tzinfo, day_first: bool | None) -> datetime:
     """The instant, or a ValueError whose message is the reason to give the user."""
-    text = unicodedata.normalize("NFKD", spelled.replace("\u2212", "-")).encode("ascii", "ignore").decode()
     try:
-        clock, local = _read(text, day_first)
+        clock, local = _read(_ascii(spelled), day_first)
     except (ValueError, OverflowError):
         raise ValueError(UNREADABLE) from None
     if local.tzinfo:
@@ -40,10 +40,22 @@ def parse_time(spelled: str, zone: tzinfo, day_first: bool | None) -> datetime:
     named = (clock["zone"] or "").strip() if clock else ""
     if named in _ZONE_HOURS:
         return local.replace(tzinfo=timezone(timedelta(hours=_ZONE_HOURS[named])))
-    return localise(local, zone, named.upper())
+    return _localise(local, zone, named.upper())
 
 
-def localise(local: datetime, zone: tzinfo, abbreviation: str = "") -> datetime:
+def is_time(spelled: str) -> bool:
+    """Whether a cell holds a time as a number or in words, even one whose zone is unknown."""
+    try:
+        return bool(_NUMBER.fullmatch(spelled) or _read(_ascii(spelled), None))
+    except (ValueError, OverflowError):
+        return False
+
+
+def _ascii(spelled: str) -> str:
+    return unicodedata.normalize("NFKD", spelled.replace("\u2212", "-")).encode("ascii", "ignore").decode()
+
+
+def _localise(local: datetime, zone: tzinfo, abbreviation: str) -> datetime:
     """Places a wall-clock time in a zone, which must go by the abbreviation if there is one."""
     readings = [local.replace(tzinfo=zone, fold=fold) for fold in (0, 1)]
     instants = {time.astimezone(UTC) for time in readings if abbreviation in ("", time.tzname())}

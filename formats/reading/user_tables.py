@@ -13,10 +13,11 @@ from groundswell.formats.reading import archives, json_text, streams
 from groundswell.formats.reading.archives import Member
 from groundswell.formats.reading.arrow_tables import open_parquet
 from groundswell.formats.reading.columns import name_key
-from groundswell.formats.reading.delimited import delimited_blocks
+from groundswell.formats.reading.delimited import Block, delimited_blocks
 from groundswell.formats.reading.files import find_files, open_file
 from groundswell.formats.reading.header import find_header
 from groundswell.formats.reading.layout import NotPosts, Skip
+from groundswell.formats.reading.quoting import with_quoting
 from groundswell.formats.reading.streams import Budget, Stream
 from groundswell.formats.reading.values import from_python
 
@@ -87,10 +88,11 @@ def _read_delimited(stream: Stream, columns: Sequence[str]) -> pa.Table:
     header = find_header(stream.head, lambda names: len(keys.intersection(map(name_key, names))))
     wanted = [index for index, name in enumerate(header.names) if name]
     blocks = [pa.table({str(index): pa.array([], pa.string()) for index in wanted})]
-    for block in delimited_blocks(stream, header, wanted):
+    for block in delimited_blocks(stream, with_quoting(header, stream.head), wanted):
         if isinstance(block, Skip):
             raise _unreadable(block.position, block.reason)
-        blocks.append(block.table)
+        if isinstance(block, Block):
+            blocks.append(block.table)
     cells = [unguarded(pc.utf8_trim_whitespace(column)) for column in pa.concat_tables(blocks).columns]
     names = [header.names[index] for index in wanted]
     return pa.table([pc.if_else(pc.equal(column, ""), None, column) for column in cells], names=names)

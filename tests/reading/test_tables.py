@@ -46,12 +46,6 @@ def test_a_file_as_people_save_it_equals_the_clean_one(load_file, saved):
     assert (result.content, result.counts) == (load_file(CLEAN).content, {})
 
 
-def test_a_stray_quote_swallows_nothing(load_file):
-    texts = ['"Never closed', 'a 5" nail', '"Stop" she said', "plain"]
-    result = load_file("date\ttext\n" + "".join(f"{T}\t{text}\n" for text in texts))
-    assert result["text"] == texts
-
-
 def test_bad_rows_are_rejected_with_their_line_and_content(load_file):
     rows = [f"1,{T},a, b", f"2,{T}", "3,soon,c", f"4,{T},", f"5,{T},good", f'6,{T},"cut\nsho']
     result = load_file("id,created_at,text\n" + "\n".join(rows))

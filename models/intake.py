@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from groundswell.formats.arrays import Arrays
+from groundswell.formats.reading.copies import distinct_posts
 from groundswell.formats.schema import HOUR_MICROS, counted
 from groundswell.models.stage import Outputs, Tables, runs
 from groundswell.models.text.language import LanguageMix, add_guesses
@@ -67,7 +68,7 @@ class Intake:
 
 
 def _without_duplicates(posts: pa.Table) -> pa.Table:
-    """One post for each (hour, id). Of copies that differ the longest stays, whatever their order."""
+    """One copy of each post in each hour. Of copies that differ the longest stays, whatever their order."""
     keys = hash_strings(posts["id"]) + posts["hour"].to_numpy()
     ordered = np.sort(keys)
     is_suspect = np.isin(keys, ordered[1:][ordered[1:] == ordered[:-1]])
@@ -88,7 +89,7 @@ def _without_duplicates(posts: pa.Table) -> pa.Table:
             ],
         )
     )
-    firsts = runs(
+    bounds = runs(
         copies["hour"].to_numpy(), copies["id"].combine_chunks().dictionary_encode().indices.to_numpy()
-    )[:-1]
-    return pa.concat_tables([posts.filter(~is_suspect), copies.take(firsts)])
+    )
+    return pa.concat_tables([posts.filter(~is_suspect), distinct_posts(copies, bounds)])

@@ -68,7 +68,7 @@ def _posts(
     text = values.plain_text(pc.coalesce(original, values.as_strings(found["text"])), rows.layout.escaped)
     author = values.whole_numbers(field("author"))
     ids = values.whole_numbers(field("id"))
-    rounded = values.rounded_ids(ids, text)
+    rounded = values.rounded_ids(ids)
     if rounded.true_count:
         ids = pc.if_else(rounded, None, ids)
         yield Note(

@@ -148,21 +148,12 @@ def whole_numbers(values: pa.Array) -> pa.Array:
     return rewrite(strings, pointed, lambda few: pc.replace_substring_regex(few, r"^(\d+)\.0$", r"\1"))
 
 
-def rounded_ids(ids: pa.Array, texts: pa.Array) -> pa.Array:
-    """Which ids have lost digits, so that different posts may share one."""
+def rounded_ids(ids: pa.Array) -> pa.Array:
+    """Which ids a spreadsheet has cut to a few digits and an exponent."""
     rounded = _holds_byte(ids, b"+.,")
-    if rounded.true_count:
-        rounded = pc.match_substring_regex(ids, r"^\d([.,]\d+[eE]\+?|[eE]\+)\d\d$").fill_null(False)
-    # 1.29403E+18 formatted as a number again looks like an id, until different texts share it.
-    padded = pc.ends_with(ids, "0000").fill_null(False)
-    if padded.true_count > 1:
-        suspects = pa.table({"id": ids, "text": texts}).filter(padded)
-        seen: dict[str, set[str]] = {}
-        for row in suspects.to_pylist():
-            seen.setdefault(row["id"], set()).add(row["text"])
-        shared = [name for name, its_texts in seen.items() if len(name) > 15 and len(its_texts) > 1]
-        rounded = pc.or_(rounded, pc.is_in(ids, pa.array(shared, pa.string())))
-    return rounded
+    if not rounded.true_count:
+        return rounded
+    return pc.match_substring_regex(ids, r"^\d([.,]\d+[eE]\+?|[eE]\+)\d\d$").fill_null(False)
 
 
 def content_ids(times: pa.Array, authors: pa.Array, texts: pa.Array) -> pa.Array:

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from groundswell.formats.reading.columns import header_fit, table_layout, time_column
 from groundswell.formats.reading.header import Header, find_header
-from groundswell.formats.reading.layout import CUT, NOT_UTF8, Note, Parsed, Rows, Skip
+from groundswell.formats.reading.layout import CUT, NOT_UTF8, Note, NotPosts, Parsed, Rows, Skip
 from groundswell.formats.reading.mending import mend
 from groundswell.formats.reading.options import MAX_ROW_BYTES, MIB, ReadOptions
 from groundswell.formats.reading.quoting import could_be_rows, with_quoting
@@ -28,6 +28,7 @@ _JOINED = Note(
     "Some quoted cells hold lines that look like whole rows. They were read as text; if they are rows,"
     " a stray quotation mark joined them, and the file should be saved again with quoting."
 )
+_ABOVE_JSON = re.compile(rb'(?:[^\n]*\n){1,20}?(?=\s*(?:\[\s*)?\{\s*")')
 _SURROGATE = re.compile(rb"\xed[\xa0-\xbf][\x80-\xbf]")
 
 
@@ -62,6 +63,9 @@ def parse_delimited(
 
 def posts_header(head: bytes, options: ReadOptions) -> Header:
     header = find_header(head, lambda names: header_fit(names, options))
+    above = _ABOVE_JSON.match(head)
+    if above and (header.line > above[0].count(b"\n") or not header_fit(header.names, options)):
+        raise NotPosts("other text stands above the JSON in this file; remove that text")
     time = time_column(header.names, options)
     return with_quoting(replace(header, time_column=time), head)
 

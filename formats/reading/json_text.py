@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from groundswell.formats.reading.layout import CUT, NOT_UTF8, NotPosts, Skip
+from groundswell.formats.reading.layout import CUT, FENCE, NOT_UTF8, NotPosts, Skip
 from groundswell.formats.reading.options import MAX_JSON_BYTES, MIB
 from groundswell.formats.reading.streams import LongLine, Stream, chunks, line_blocks
 
@@ -21,6 +21,8 @@ _PREAMBLE = re.compile(rb'\s*(?:window\.YTD\.[\w.]+\s*=|\{\s*"@context"(?s:.{0,2
 _DOCUMENT = re.compile(rb'\s*(?:\[|\{[^\n]*+(?<!\})(?<!\}\r)\s*?\n[ \t]*["}])')
 _JSON = re.compile(rb'\s*(?:\[\s*[\[\]{]|\{\s*["}])')
 _JSON_LINE = re.compile(rb'^\{\s*"[^"\n]*"\s*:.*\}\s*$', re.M)
+_OPENING_FENCE = re.compile(rb"\s*%s\r?\n" % FENCE)
+_FENCE_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*%s\s*" % FENCE)
 _SEAM = re.compile(r"[\s,\ufeff]+")
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
@@ -28,7 +30,7 @@ Records = tuple[int, list[bytes]]  # the first one's position, and records that 
 
 
 def is_json(head: bytes) -> bool:
-    head = head.removeprefix(codecs.BOM_UTF8)
+    head = head[_start(head) :]
     if _JSON.match(head) or _PREAMBLE.match(head):
         return True
     lines = [line for line in head.split(b"\n", 20)[:20] if line.strip()]  # the first may be cut, or a log's
@@ -36,8 +38,15 @@ def is_json(head: bytes) -> bool:
 
 
 def is_json_lines(head: bytes) -> bool:
-    head = head.removeprefix(codecs.BOM_UTF8)
+    head = head[_start(head) :]
     return not (_DOCUMENT.match(head) or _PREAMBLE.match(head) or (b"\r" in head and b"\n" not in head))
+
+
+def _start(head: bytes) -> int:
+    """Where the JSON begins, past a BOM and a Markdown fence."""
+    marked = len(codecs.BOM_UTF8) * head.startswith(codecs.BOM_UTF8)
+    fence = _OPENING_FENCE.match(head, marked)
+    return fence.end() if fence else marked
 
 
 def records(stream: Stream) -> Iterator[Records | Skip]:
@@ -56,9 +65,9 @@ def line_records(stream: Stream, line: int) -> Iterator[Records | Skip]:
 
 def _document_records(stream: Stream) -> Iterator[Records | Skip]:
     """The outermost objects, numbered from 1, without ever holding the whole document."""
-    marked = len(codecs.BOM_UTF8) * stream.head.startswith(codecs.BOM_UTF8)
-    preamble = _PREAMBLE.match(stream.head, marked)
-    stream.read(preamble.end() if preamble else marked)
+    start = _start(stream.head)
+    preamble = _PREAMBLE.match(stream.head, start)
+    stream.read(preamble.end() if preamble else start)
     rest, number = b"", 1
     for chunk in chunks(stream):
         records, rest = _split_objects(rest + chunk)
@@ -95,7 +104,7 @@ def decode(record: bytes) -> list[Any]:
         try:
             return [msgspec.json.decode(record)]
         except (msgspec.DecodeError, UnicodeError):
-            return _decode_leniently(record)
+            return [] if _FENCE_LINE.fullmatch(record) else _decode_leniently(record)
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
 

@@ -13,6 +13,7 @@ from groundswell.formats.reading.values import as_strings
 
 Columns = dict[str, pa.Array]
 KEPT = "keep "  # the prefix of a kept column among the fields
+FENCE = rb"(?:```+|~~~+)[ \w]*"  # the line above or below a Markdown code block
 CUT = "the record is cut short"
 NOT_UTF8 = "the record is not UTF-8 text (name the file's encoding with --encoding)"
 

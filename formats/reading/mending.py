@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 from groundswell.formats.reading.header import Header
-from groundswell.formats.reading.layout import CUT, Note, Skip
+from groundswell.formats.reading.layout import CUT, FENCE, Note, Skip
 from groundswell.formats.reading.options import MAX_ROW_BYTES
 from groundswell.formats.reading.quoting import QUOTED_CELL, certain_rows, quotes_are_text, row_pattern
 
@@ -45,7 +45,7 @@ def mend(data: bytes, header: Header, line: int, more: bool) -> tuple[bytes, byt
             parts.append(separator.join(quoted + [b""] * (width - len(cells))) + b"\n")
         else:
             parts.append((separator * (width - 1) + b"\n") * lines)
-            if any(map(bytes.strip, cells)):
+            if any(map(bytes.strip, cells)) and not re.fullmatch(FENCE, row.strip()):
                 remarks.append(Skip("rejected", fault if row.endswith(b"\n") else CUT, line, row))
         at, line = stop, line + lines
     return b"".join(parts), data[at:], remarks

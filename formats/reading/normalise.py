@@ -32,7 +32,7 @@ def normalise(
             continue
         yield item.layout
         waiting.append(item)
-        if options.day_first is None:
+        if options.day_first is None and options.need_time:
             order = date_order(item.columns.get("created_at"))
             orders |= {
                 first: date for first, date in [(True, order.day_first), (False, order.month_first)] if date
@@ -79,12 +79,9 @@ def _posts(
     instants = times.instants
     if rows.layout.snowflakes and instants.null_count:
         instants = pc.coalesce(instants, snowflake_times(ids))
-        if instants.null_count < times.instants.null_count:
+        if options.need_time and instants.null_count < times.instants.null_count:
             yield Note("Some posts state no time. It was taken from their Twitter ids.")
-    if (
-        count > 20
-        and pc.all(pc.equal(pc.floor_temporal(instants[:1000], unit="day"), instants[:1000])).as_py()
-    ):
+    if options.need_time and _only_dates(instants):
         yield Note("Some files give dates but no time of day. Their posts all count as made at midnight.")
 
     posts = {
@@ -127,6 +124,11 @@ def _posts(
             yield Skip(outcome, why, rows.position[index].as_py(), rows.record(index))
     table = pa.table(posts, schema=options.schema)
     yield table if usable.all() else table.filter(usable)
+
+
+def _only_dates(instants: pa.Array) -> bool:
+    first = instants[:1000]
+    return len(first) > 20 and bool(pc.all(pc.equal(pc.floor_temporal(first, unit="day"), first)).as_py())
 
 
 def _original(found: Columns, nothing: pa.Array) -> pa.Array:

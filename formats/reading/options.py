@@ -40,7 +40,8 @@ class ReadOptions:
         day_first: Whether 01/02/2024 is in February. None lets each file's other dates decide.
         encoding: The encoding of text files.
         include_non_public: Read unlisted, followers-only and direct Mastodon posts too.
-        need_time: If False, a post without a readable time is kept, with a null `created_at`.
+        need_time: If False, a post without a readable time is kept, with a null `created_at`, and
+            no doubt about times is raised or noted.
         piece_bytes: The size past which a file is split among workers.
     """
 

@@ -100,7 +100,7 @@ def _checked(pieces: list[Piece], options: ReadOptions) -> list[Piece]:
         if snowflake_times(whole_numbers(ids)).null_count == len(ids) > 0:
             raise NotPosts(f"{NO_TIME}, and the ids are not exact Twitter ids, which would hold it")
     order = date_order(first.columns.get("created_at"))
-    if options.day_first is not None or order == DateOrder() or len(pieces) == 1:
+    if not options.need_time or options.day_first is not None or order == DateOrder() or len(pieces) == 1:
         return pieces
     while not (order.day_first or order.month_first) and (rows := next(batches, None)):
         order = date_order(rows.columns.get("created_at"))

@@ -65,6 +65,12 @@ def test_the_verdict_on_a_run(rows, accepted, message):
             check_readable(counts, accepted)
 
 
+def test_topic_score_says_nothing_of_times(tmp_path, capsys):
+    (tmp_path / "a.csv").write_text("id,text\n1294030000000000001,pizza for lunch\n")
+    assert main(["topic", "score", "food", str(tmp_path / "a.csv"), "--to", str(tmp_path / "b.csv")]) == 0
+    assert capsys.readouterr().err == ""
+
+
 def test_read_posts_in_a_pipeline(tmp_path):
     (tmp_path / "a.csv").write_text("date,text\n1710504000,a\n1710504000,b\nsoon,c\n")
     frame = pa.table({"date": [1710504000], "text": ["d"]})

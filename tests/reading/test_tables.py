@@ -1,4 +1,5 @@
 import hashlib
+import json
 import pickle
 from datetime import UTC, datetime, timedelta, timezone
 
@@ -147,6 +148,47 @@ def test_errors_name_the_cause(load_file, content, settings, message):
 def test_times_can_be_optional(load_file):
     result = load_file("text\nhello\n", need_time=False)
     assert (result["text"], result["created_at"]) == (["hello"], [None])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,text\n" + "1294030000000000001,hello\n" * 30,
+        "date,text\n" + "2024-03-15,hello\n" * 30,
+        "date,text\n" + "01/02/2024 10:00,hello\n" * 30,
+    ],
+)
+def test_times_that_are_not_needed_raise_no_doubts(load_file, content):
+    result = load_file(content, need_time=False)
+    assert (result["text"], result.notes) == (["hello"] * 30, [])
+
+
+RECORDS = [{"date": T, "text": "one"}, {"date": T, "text": "```two```"}]
+FENCED = [
+    json.dumps(RECORDS),
+    json.dumps(RECORDS, indent=2),
+    "\n".join(map(json.dumps, RECORDS)),
+    f"date,text\n{T},one\n{T},```two```",
+]
+
+
+@pytest.mark.parametrize("content", FENCED)
+@pytest.mark.parametrize("fence", ["```json\n{}\n```\n", "\ufeff```\r\n{}\r\n```", "\n~~~ csv\n{}\n~~~\n\n"])
+def test_a_markdown_fence_is_not_data(load_file, content, fence):
+    result = load_file(fence.format(content))
+    assert (result["text"], result.counts) == (["one", "```two```"], {})
+
+
+@pytest.mark.parametrize("content", FENCED[:2])
+@pytest.mark.parametrize("above", ["Here you are, as JSON:\n\n```json\n", "Export of 15 March\n\nPage 1\n"])
+def test_text_above_json_is_named_as_the_cause(load_file, content, above):
+    with pytest.raises(GroundswellError, match="other text stands above the JSON"):
+        load_file(above + content + "\n```\n")
+
+
+def test_json_in_a_cell_leaves_a_table_a_table(load_file):
+    result = load_file(f'date\ttext\n{T}\t"look:\n{{""a"": 1}}"\n')
+    assert result["text"] == ['look:\n{"a": 1}']
 
 
 def test_images_resolve_against_the_files_folder(load, tmp_path):

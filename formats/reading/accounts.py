@@ -1,19 +1,16 @@
-"""The tables that a reader yields, and the verdict on a whole run's counts."""
+"""The tables that a reader yields."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
-from groundswell.formats.errors import GroundswellError
 from groundswell.formats.reading.layout import Note, Skip
 from groundswell.formats.reading.normalise import Normalised
 from groundswell.formats.reading.options import BATCH_ROWS, BLOCK_BYTES
 from groundswell.formats.schema import COUNTS, REJECTED
 
 NOTES = pa.schema([("note", pa.string())])
-MAX_REJECTED_SHARE = 0.2
-_FEW_REJECTED = 5  # a cut last line does not fail a small file
 
 Named = tuple[str, pa.Table]
 
@@ -59,35 +56,3 @@ def _table(rows: Iterable[tuple[object, ...]], schema: pa.Schema) -> pa.Table:
 def _printable(record: str | bytes) -> str:
     data = record.encode(errors="backslashreplace") if isinstance(record, str) else record
     return data.decode(errors="backslashreplace").rstrip("\r\n")
-
-
-def check_readable(counts: pa.Table, accepted: int) -> None:
-    """Fails a run that found no post, or that had to reject a large share of its records.
-
-    Args:
-        counts: The run's COUNTS rows. Those for accepted posts are ignored.
-        accepted: How many posts were accepted.
-    """
-    causes: Counter[tuple[str, str]] = Counter()
-    for row in counts.to_pylist():
-        causes[row["outcome"], row["reason"]] += row["count"]
-    rejected = Counter(
-        {reason: count for (outcome, reason), count in causes.items() if outcome == "rejected"}
-    )
-    readable = accepted + sum(n for (outcome, _), n in causes.items() if outcome in ("duplicates", "late"))
-    failed = rejected.total()
-    if failed > MAX_REJECTED_SHARE * (failed + readable) and (failed > _FEW_REJECTED or failed > readable):
-        reason, count = rejected.most_common(1)[0]
-        raise GroundswellError(
-            f"{failed:,} of {failed + readable:,} records could not be read."
-            f" The commonest cause, in {count:,}: {reason}"
-        )
-    if readable:
-        return
-    if not causes.total():
-        raise GroundswellError("the input holds no posts: it is empty")
-    (outcome, reason), count = causes.most_common(1)[0]
-    raise GroundswellError(
-        f"the input holds no posts to use. Of its {causes.total():,} records,"
-        f" {count:,} count as {outcome}: {reason}"
-    )

@@ -47,9 +47,8 @@ def sorted_rows(sorter: Sorter, options: ReadOptions, strict: bool = False) -> I
         except NotPosts as error:
             if strict and len(sorter.groups) == 1 and all(s.outcome == "rejected" for s in sorter.skips):
                 raise
-            reason = str(error).partition(";")[0]
             for post, position in zip(group.posts, group.positions, strict=True):
-                yield Skip("rejected", reason, position, _spelled(post))
+                yield Skip("rejected", error.reason, position, _spelled(post))
         else:
             yield rows
             for name, kept in zip(options.keep, options.kept_names, strict=True):

@@ -13,6 +13,7 @@ from groundswell.formats.reading.values import as_strings
 
 Columns = dict[str, pa.Array]
 KEPT = "keep "  # the prefix of a kept column among the fields
+TWEET_URL = {"url": "https://twitter.com/i/web/status/{id}"}
 FENCE = rb"(?:```+|~~~+)[ \w]*"  # the line above or below a Markdown code block
 CUT = "the record is cut short"
 NOT_UTF8 = "the record is not UTF-8 text (name the file's encoding with --encoding)"
@@ -20,6 +21,11 @@ NOT_UTF8 = "the record is not UTF-8 text (name the file's encoding with --encodi
 
 class NotPosts(GroundswellError):
     """A whole file holds something other than posts."""
+
+    @property
+    def reason(self) -> str:
+        """The message without the particulars after its semicolon, so that like faults count as one."""
+        return str(self).partition(";")[0]
 
 
 @dataclass(frozen=True)

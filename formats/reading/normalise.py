@@ -11,9 +11,12 @@ import pyarrow.compute as pc
 
 from groundswell.formats.errors import GroundswellError
 from groundswell.formats.reading import values
+from groundswell.formats.reading.date_order import date_order
+from groundswell.formats.reading.ids import content_ids, rounded_ids, snowflake_times, whole_numbers
 from groundswell.formats.reading.layout import KEPT, Columns, Layout, Note, Parsed, Rows, Skip
 from groundswell.formats.reading.options import MAX_TEXT_BYTES, ReadOptions
-from groundswell.formats.reading.times import Times, date_order, read_times, snowflake_times
+from groundswell.formats.reading.texts import plain_text
+from groundswell.formats.reading.times import Times, read_times
 
 Normalised: TypeAlias = pa.Table | Skip | Note | Layout
 
@@ -65,10 +68,10 @@ def _posts(
         return found.get(name, nothing)
 
     original = _original(found, nothing)
-    text = values.plain_text(pc.coalesce(original, values.as_strings(found["text"])), rows.layout.escaped)
-    author = values.whole_numbers(field("author"))
-    ids = values.whole_numbers(field("id"))
-    rounded = values.rounded_ids(ids)
+    text = plain_text(pc.coalesce(original, values.as_strings(found["text"])), rows.layout.escaped)
+    author = whole_numbers(field("author"))
+    ids = whole_numbers(field("id"))
+    rounded = rounded_ids(ids)
     if rounded.true_count:
         ids = pc.if_else(rounded, None, ids)
         yield Note(
@@ -84,12 +87,13 @@ def _posts(
     if options.need_time and _only_dates(instants):
         yield Note("Some files give dates but no time of day. Their posts all count as made at midnight.")
 
+    if ids.null_count:
+        absent = ids.is_null()
+        made = content_ids(instants.filter(absent), author.filter(absent), text.filter(absent))
+        ids = pc.replace_with_mask(ids, absent, made)
+
     posts = {
-        "id": values.rewrite(
-            ids,
-            absent := ids.is_null(),
-            lambda _: values.content_ids(*(column.filter(absent) for column in (instants, author, text))),
-        ),
+        "id": ids,
         "created_at": instants,
         "author": author,
         "text": text.fill_null(""),
@@ -104,26 +108,36 @@ def _posts(
         "position": rows.position,
         **{name: _kept(field(KEPT + name)) for name in options.kept_names},
     }
+    yield from _usable(pa.table(posts, schema=options.schema), text, times.reasons, rows, options)
+
+
+def _usable(
+    posts: pa.Table, text: pa.Array, time_faults: pa.Array, rows: Rows, options: ReadOptions
+) -> Iterator[Normalised]:
+    """Skips each faulty post for its first fault, and yields the rest. `text` is null where it was absent."""
     size = pc.binary_length(text)
     empty = size.is_null() if rows.layout.native else pc.equal(size.fill_null(0), 0)
     faults = [
-        ("filtered", "the post is not public", _hidden(field("visibility"), options)),
+        (
+            "filtered",
+            "the post is not public",
+            _hidden(rows.columns.get("visibility", pa.nulls(len(posts))), options),
+        ),
         ("rejected", "the text is missing", pc.and_(empty, posts["image"].is_null())),
         (
             "rejected",
             f"the text is longer than {MAX_TEXT_BYTES // 1024} KiB",
             pc.greater(size, MAX_TEXT_BYTES),
         ),
-        ("rejected", None, pc.and_(instants.is_null(), options.need_time)),
+        ("rejected", None, pc.and_(posts["created_at"].is_null(), options.need_time)),
     ]
-    usable = np.ones(count, bool)
+    usable = np.ones(len(posts), bool)
     for outcome, reason, fault in faults:
         for index in np.flatnonzero(usable & fault.fill_null(False).to_numpy(zero_copy_only=False)).tolist():
             usable[index] = False
-            why = reason or times.reasons[index].as_py()
+            why = reason or time_faults[index].as_py()
             yield Skip(outcome, why, rows.position[index].as_py(), rows.record(index))
-    table = pa.table(posts, schema=options.schema)
-    yield table if usable.all() else table.filter(usable)
+    yield posts if usable.all() else posts.filter(usable)
 
 
 def _only_dates(instants: pa.Array) -> bool:

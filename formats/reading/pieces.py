@@ -85,7 +85,7 @@ def normalised(piece: Piece, options: ReadOptions) -> Iterator[tuple[str, Normal
         except (NotPosts, UnicodeError) as error:
             if not optional:
                 raise GroundswellError(f"{source}: {error}") from error
-            yield source, Skip("rejected", str(error).partition(";")[0])
+            yield source, Skip("rejected", error.reason if isinstance(error, NotPosts) else str(error))
             yield source, Note(f"{source} was not read: {error}")
 
 

@@ -9,14 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from groundswell.formats.reading.spelled_times import NUMERIC_DATE, UNREADABLE, parse_time
-from groundswell.formats.reading.values import as_strings, trimmed
+from groundswell.formats.reading.spelled_times import UNREADABLE, parse_time
+from groundswell.formats.reading.values import trimmed
 from groundswell.formats.schema import TIME
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EARLIEST, _LATEST = 315_532_800, 4_102_444_800  # 1980 and 2100, in seconds
 _SPREADSHEET_EPOCH_DAYS = 25_569
-_TWITTER_EPOCH_MILLIS = 1_288_834_974_657
 _ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?"
 _MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 _TWITTER = rf"^\w{{3}} ({'|'.join(_MONTHS)}) (\d\d) (\d\d:\d\d:\d\d) ([+-]\d{{4}}) (\d{{4}})$"
@@ -133,34 +132,3 @@ def _from_other_spellings(strings: pa.Array, zone: str, day_first: bool | None) 
         except OverflowError:
             reasons[index] = UNREADABLE
     return pa.array(micros, TIME).take(encoded.indices), pa.array(reasons, pa.string()).take(encoded.indices)
-
-
-def snowflake_times(ids: pa.Array) -> pa.Array:
-    """The time inside each Twitter id from November 2010 on; null for anything else."""
-    numbers = pc.if_else(pc.match_substring_regex(ids, r"^[1-9]\d{14,18}$"), ids, None).cast(pa.uint64())
-    millis = pc.shift_right(numbers, pa.scalar(22, pa.uint64())).cast(pa.int64())
-    return pc.multiply(pc.add(millis, _TWITTER_EPOCH_MILLIS), 1000).cast(TIME)
-
-
-@dataclass(frozen=True)
-class DateOrder:
-    """What a column shows of the order in its dates such as 01/02/2024: an example of each kind."""
-
-    day_first: str | None = None
-    month_first: str | None = None
-    ambiguous: str | None = None
-
-
-def date_order(values: pa.Array | None) -> DateOrder:
-    if values is None or pa.types.is_primitive(values.type) or pa.types.is_null(values.type):
-        return DateOrder()
-    strings = pc.ascii_ltrim_whitespace(as_strings(values))
-    dates = strings.filter(pc.match_substring_regex(strings, NUMERIC_DATE))
-    first, second = (part.cast(pa.int8()) for part in pc.extract_regex(dates, NUMERIC_DATE).flatten())
-    first, second = first.to_numpy(), second.to_numpy()
-    kinds = [
-        (first > 12) & (first <= 31) & (second <= 12),
-        (second > 12) & (second <= 31) & (first <= 12),
-        (first <= 12) & (second <= 12) & (first != second),
-    ]
-    return DateOrder(*(dates[int(kind.argmax())].as_py() if kind.any() else None for kind in kinds))

@@ -1,11 +1,8 @@
-"""Columns of any type as the strings, marks, ids and language codes of a post."""
+"""Columns of any type as the strings, marks and language codes of a post."""
 
-import hashlib
-import html
 import json
 import re
 from collections.abc import Callable, Sequence
-from html.entities import html5
 from typing import Any
 
 import numpy as np
@@ -16,8 +13,6 @@ import pyarrow.compute as pc
 _MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "None", "null", "NULL", "\\N"]
 _TRUE = ["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"]
 _FALSE = ["false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso", "onwaar"]
-_TWITTER_ENTITIES = {"&lt;": "<", "&gt;": ">", "&amp;": "&"}  # &amp; last, or &amp;lt; would become <
-_ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")
 _RENAMED_LANGUAGES = {"in": "id", "iw": "he", "ji": "yi", "jw": "jv", "mo": "ro", "fil": "tl"}
 _NO_LANGUAGE = re.compile(r"und|unk|zxx|mul|mis|art|xx|un|q[a-t][a-z]")  # Twitter's qme, qht, ...
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -76,32 +71,7 @@ def map_distinct(values: pa.Array, function: Callable[[str], Any], result: pa.Da
     return pa.array(map(function, encoded.dictionary.to_pylist()), result).take(encoded.indices)
 
 
-def plain_text(values: pa.Array, escaped: bool) -> pa.Array:
-    """Text without padding, with one kind of line end and, if it was escaped, without entities."""
-
-    def tidy(texts: pa.Array) -> pa.Array:
-        texts = pc.replace_substring(texts, "\r\n", "\n")
-        return pc.utf8_trim_whitespace(_unescape(texts)) if escaped else texts
-
-    texts = pc.utf8_trim_whitespace(as_strings(values))
-    return rewrite(texts, _holds_byte(texts, b"&\r"), tidy)
-
-
-def _unescape(texts: pa.Array) -> pa.Array:
-    """Arrow replaces Twitter's three entities. Only the few texts with any other go through Python."""
-    common = rest = texts
-    for entity, letter in _TWITTER_ENTITIES.items():
-        common, rest = pc.replace_substring(common, entity, letter), pc.replace_substring(rest, entity, " ")
-    rare = pc.if_else(pc.match_substring_regex(rest, _ENTITY.pattern), texts, None)
-    return pc.coalesce(map_distinct(rare, lambda text: _ENTITY.sub(_letter, text), pa.string()), common)
-
-
-def _letter(entity: re.Match[str]) -> str:
-    # html.unescape alone would read the start of "&copyright;" or "&region;" as an entity.
-    return html.unescape(entity[0]) if entity[0][1] == "#" else html5.get(entity[0][1:], entity[0])
-
-
-def _holds_byte(texts: pa.Array, wanted: bytes) -> pa.Array:
+def holds_byte(texts: pa.Array, wanted: bytes) -> pa.Array:
     """One pass over the array's buffer, several times as fast as a search in each string."""
     _, offset_buffer, data_buffer = texts.buffers()
     offsets = np.frombuffer(offset_buffer, np.int32)[texts.offset :][: len(texts) + 1]
@@ -135,30 +105,3 @@ def _language(tag: str) -> str | None:
     if not match or _NO_LANGUAGE.fullmatch(match[1]):
         return None
     return _RENAMED_LANGUAGES.get(match[1], match[1])
-
-
-def whole_numbers(values: pa.Array) -> pa.Array:
-    """Names and ids as strings, without the ".0" that a pass through floating point leaves."""
-    if pa.types.is_floating(values.type):
-        exact = pc.and_(pc.less(pc.abs(values), 2.0**53), pc.equal(values, pc.floor(values)))
-        integers = pc.if_else(exact, values, None).cast(pa.int64())
-        values = pc.coalesce(as_strings(integers), as_strings(values))
-    strings = trimmed(values)
-    pointed = pc.ends_with(strings, ".0")
-    return rewrite(strings, pointed, lambda few: pc.replace_substring_regex(few, r"^(\d+)\.0$", r"\1"))
-
-
-def rounded_ids(ids: pa.Array) -> pa.Array:
-    """Which ids a spreadsheet has cut to a few digits and an exponent."""
-    rounded = _holds_byte(ids, b"+.,")
-    if not rounded.true_count:
-        return rounded
-    return pc.match_substring_regex(ids, r"^\d([.,]\d+[eE]\+?|[eE]\+)\d\d$").fill_null(False)
-
-
-def content_ids(times: pa.Array, authors: pa.Array, texts: pa.Array) -> pa.Array:
-    """Ids that depend on nothing but the posts. Stored results rely on this staying as it is."""
-    parts = [as_strings(times.cast(pa.int64())), authors, texts]
-    contents = pc.binary_join_element_wise(*parts, "\x1f", null_handling="replace").cast(pa.binary())
-    digests = [hashlib.blake2b(content, digest_size=10).hexdigest() for content in contents.to_pylist()]
-    return pc.binary_join_element_wise("h", pa.array(digests, pa.string()), "")

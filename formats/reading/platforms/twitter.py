@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from groundswell.formats.reading.columns import TWEET_URL
 from groundswell.formats.reading.json_paths import Record, lookup
-from groundswell.formats.reading.layout import Layout, Skip
+from groundswell.formats.reading.layout import TWEET_URL, Layout, Skip
 from groundswell.formats.reading.platforms.platform import Platform, under
 
 

@@ -202,6 +202,8 @@ def _images(column: pa.Array, folder: str) -> pa.Array:
         pictures = column.to_pylist()
         return pa.array([b"data:;base64," + b64encode(p) if p else None for p in pictures], pa.string())
     images = values.trimmed(column)
+    if images.null_count == len(images):
+        return images
     relative = pc.invert(pc.match_substring_regex(images, r"^([/\\]|[A-Za-z][A-Za-z0-9+.-]*:)"))
     start = os.path.join(folder, "")  # noqa: PTH118 (the folder may be a URL)
     return values.rewrite(images, relative, lambda few: pc.binary_join_element_wise(start, few, ""))

@@ -26,10 +26,10 @@ def plain_text(values: pa.Array, escaped: bool) -> pa.Array:
 
 def _unescape(texts: pa.Array) -> pa.Array:
     """Arrow replaces Twitter's three entities. Only the few texts with any other go through Python."""
-    common = rest = texts
+    common = texts
     for entity, letter in _TWITTER_ENTITIES.items():
-        common, rest = pc.replace_substring(common, entity, letter), pc.replace_substring(rest, entity, " ")
-    rare = pc.if_else(pc.match_substring_regex(rest, _ENTITY.pattern), texts, None)
+        common = pc.replace_substring(common, entity, letter)
+    rare = pc.if_else(pc.match_substring_regex(common, _ENTITY.pattern), texts, None)
     return pc.coalesce(map_distinct(rare, lambda text: _ENTITY.sub(_letter, text), pa.string()), common)
 
 

@@ -1,5 +1,6 @@
 """Columns of times. The common spellings are read by Arrow, the others once for each distinct value."""
 
+import re
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -65,6 +66,9 @@ def _from_common_spellings(strings: pa.Array, zone: str) -> pa.Array:
         (r"^\d{1,19}$", lambda few: _from_numbers(few.cast(pa.int64()), zone)),
         (r"^\d{1,16}\.\d+$", lambda few: _from_numbers(few.cast(pa.float64()), zone)),
     ]
+    # A column nearly always has one spelling, so that of its first value is tried first.
+    first = strings[0].as_py() if len(strings) else None
+    readers.sort(key=lambda pair: not re.match(pair[0], first or ""))
     instants = pa.nulls(len(strings), TIME)
     for pattern, reader in readers:
         if instants.null_count == strings.null_count:
@@ -83,8 +87,10 @@ def _from_iso(strings: pa.Array) -> pa.Array:
 
 
 def _from_twitter(strings: pa.Array) -> pa.Array:
+    octets = strings.view(pa.binary())  # all ASCII, and bytes are sliced much faster than letters
+
     def part(start: int, stop: int) -> pa.Array:
-        return pc.utf8_slice_codeunits(strings, start, stop)
+        return pc.binary_slice(octets, start, stop).view(pa.string())
 
     numbers = pa.array([f"-{month:02}-" for month in range(1, 13)])
     month = numbers.take(pc.index_in(part(4, 7), pa.array(_MONTHS)))

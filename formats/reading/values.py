@@ -10,7 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 # How pandas, R, SQL dumps and spreadsheets spell a missing value.
-_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "None", "null", "NULL", "\\N"]
+_MISSING = pa.array(
+    ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "<NA>", "None", "null", "NULL", "\\N"]
+)
+_LONGEST_MISSING = pc.max(pc.binary_length(_MISSING))
 _TRUE = ["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"]
 _FALSE = ["false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso", "onwaar"]
 _RENAMED_LANGUAGES = {"in": "id", "iw": "he", "ji": "yi", "jw": "jv", "mo": "ro", "fil": "tl"}
@@ -51,22 +54,25 @@ def trimmed(values: pa.Array) -> pa.Array:
     if values.null_count == len(values):
         return pa.nulls(len(values), pa.string())
     strings = pc.utf8_trim_whitespace(as_strings(values))
-    short = pc.less_equal(pc.binary_length(strings), max(map(len, _MISSING)))
-    return rewrite(strings, short, lambda few: pc.if_else(pc.is_in(few, pa.array(_MISSING)), None, few))
+    short = pc.less_equal(pc.binary_length(strings), _LONGEST_MISSING).fill_null(False)
+    missing = pc.is_in(strings.filter(short), _MISSING)
+    if not missing.true_count:
+        return strings
+    return pc.if_else(pc.replace_with_mask(short, short, missing), None, strings)
 
 
 def rewrite(values: pa.Array, where: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
     """Applies a costly change to only the values that need it."""
-    chosen = np.flatnonzero(where.fill_null(False).to_numpy(zero_copy_only=False))
-    if not len(chosen):
+    if not where.true_count:
         return values
-    order = np.arange(len(values))
-    order[chosen] = len(values) + np.arange(len(chosen))
-    return pa.concat_arrays([values, change(values.take(chosen))]).take(order)
+    where = where.fill_null(False)
+    return pc.replace_with_mask(values, where, change(values.filter(where)))
 
 
 def map_distinct(values: pa.Array, function: Callable[[str], Any], result: pa.DataType) -> pa.Array:
     """Calls a Python function once for each distinct string."""
+    if values.null_count == len(values):
+        return pa.nulls(len(values), result)
     encoded = values.dictionary_encode()
     return pa.array(map(function, encoded.dictionary.to_pylist()), result).take(encoded.indices)
 

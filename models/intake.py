@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from groundswell.formats.arrays import Arrays
+from groundswell.formats.reading.copies import distinct_posts
 from groundswell.formats.schema import counted
 from groundswell.formats.spool import hours_of
 from groundswell.models.stage import Outputs, Tables, runs
@@ -28,7 +29,8 @@ def as_read(posts: pa.Table) -> pa.Table:
 class Intake:
     """Takes prepared "posts", and in a stream the "clock". Yields "posts", "late" and "counts".
 
-    Accepted posts get an `order`, their place in their hour by (time, id).
+    Accepted posts get an `order`, their place in their hour by (time, id). In each batch, a language's
+    posts lie together and in that order.
     """
 
     def __init__(self) -> None:
@@ -51,16 +53,16 @@ class Intake:
         if not len(distinct):
             return
 
-        posts = distinct.sort_by([("created_at", "ascending"), ("id", "ascending")])
-        hours = posts["hour"].to_numpy()
-        languages = self._languages.settle(posts)
-        bounds = runs(hours)
-        posts = (
-            posts.set_column(posts.schema.get_field_index("language"), "language", languages)
-            .append_column("order", pa.array(np.arange(len(posts)) - np.repeat(bounds[:-1], np.diff(bounds))))
-        )
+        order = pc.sort_indices(distinct, [("created_at", "ascending"), ("id", "ascending")]).to_numpy()
+        bounds, places = runs(distinct["hour"].to_numpy()[order]), np.empty(len(order), np.int64)
+        places[order] = np.arange(len(order)) - np.repeat(bounds[:-1], np.diff(bounds))
+        languages = self._languages.settle(distinct)
+        posts = distinct.set_column(distinct.column_names.index("language"), "language", languages)
+        posts = posts.append_column("order", pa.array(places))
+        codes = languages.dictionary_encode().indices.to_numpy().astype(np.int16)
         for start in range(0, len(posts), BATCH_POSTS):
-            yield "posts", posts.slice(start, BATCH_POSTS).sort_by("language")  # which keeps each one's order
+            rows = order[start : start + BATCH_POSTS]
+            yield "posts", posts.take(rows[np.argsort(codes[rows], kind="stable")])
 
     def save(self) -> Arrays:
         return {"closed": np.array(self._closed), **self._languages.save()}
@@ -71,7 +73,7 @@ class Intake:
 
 
 def _without_duplicates(posts: pa.Table) -> pa.Table:
-    """One post for each (hour, id). Of copies that differ the longest stays, whatever their order."""
+    """One copy of each post in each hour. Of copies that differ the longest stays, whatever their order."""
     keys = hash_strings(posts["id"]) + posts["hour"].to_numpy()
     ordered = np.sort(keys)
     is_suspect = np.isin(keys, ordered[1:][ordered[1:] == ordered[:-1]])
@@ -92,7 +94,7 @@ def _without_duplicates(posts: pa.Table) -> pa.Table:
             ],
         )
     )
-    firsts = runs(
+    bounds = runs(
         copies["hour"].to_numpy(), copies["id"].combine_chunks().dictionary_encode().indices.to_numpy()
-    )[:-1]
-    return pa.concat_tables([posts.filter(~is_suspect), copies.take(firsts)])
+    )
+    return pa.concat_tables([posts.filter(~is_suspect), distinct_posts(copies, bounds)])

@@ -1,5 +1,6 @@
 """Columns of times. The common spellings are read by Arrow, the others once for each distinct value."""
 
+import re
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -9,14 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from groundswell.formats.reading.spelled_times import NUMERIC_DATE, UNREADABLE, parse_time
-from groundswell.formats.reading.values import as_strings, trimmed
+from groundswell.formats.reading.spelled_times import UNREADABLE, parse_time
+from groundswell.formats.reading.values import trimmed
 from groundswell.formats.schema import TIME
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EARLIEST, _LATEST = 315_532_800, 4_102_444_800  # 1980 and 2100, in seconds
 _SPREADSHEET_EPOCH_DAYS = 25_569
-_TWITTER_EPOCH_MILLIS = 1_288_834_974_657
 _ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?"
 _MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 _TWITTER = rf"^\w{{3}} ({'|'.join(_MONTHS)}) (\d\d) (\d\d:\d\d:\d\d) ([+-]\d{{4}}) (\d{{4}})$"
@@ -66,6 +66,9 @@ def _from_common_spellings(strings: pa.Array, zone: str) -> pa.Array:
         (r"^\d{1,19}$", lambda few: _from_numbers(few.cast(pa.int64()), zone)),
         (r"^\d{1,16}\.\d+$", lambda few: _from_numbers(few.cast(pa.float64()), zone)),
     ]
+    # A column nearly always has one spelling, so that of its first value is tried first.
+    first = strings[0].as_py() if len(strings) else None
+    readers.sort(key=lambda pair: not re.match(pair[0], first or ""))
     instants = pa.nulls(len(strings), TIME)
     for pattern, reader in readers:
         if instants.null_count == strings.null_count:
@@ -84,8 +87,10 @@ def _from_iso(strings: pa.Array) -> pa.Array:
 
 
 def _from_twitter(strings: pa.Array) -> pa.Array:
+    octets = strings.view(pa.binary())  # all ASCII, and bytes are sliced much faster than letters
+
     def part(start: int, stop: int) -> pa.Array:
-        return pc.utf8_slice_codeunits(strings, start, stop)
+        return pc.binary_slice(octets, start, stop).view(pa.string())
 
     numbers = pa.array([f"-{month:02}-" for month in range(1, 13)])
     month = numbers.take(pc.index_in(part(4, 7), pa.array(_MONTHS)))
@@ -133,34 +138,3 @@ def _from_other_spellings(strings: pa.Array, zone: str, day_first: bool | None) 
         except OverflowError:
             reasons[index] = UNREADABLE
     return pa.array(micros, TIME).take(encoded.indices), pa.array(reasons, pa.string()).take(encoded.indices)
-
-
-def snowflake_times(ids: pa.Array) -> pa.Array:
-    """The time inside each Twitter id from November 2010 on; null for anything else."""
-    numbers = pc.if_else(pc.match_substring_regex(ids, r"^[1-9]\d{14,18}$"), ids, None).cast(pa.uint64())
-    millis = pc.shift_right(numbers, pa.scalar(22, pa.uint64())).cast(pa.int64())
-    return pc.multiply(pc.add(millis, _TWITTER_EPOCH_MILLIS), 1000).cast(TIME)
-
-
-@dataclass(frozen=True)
-class DateOrder:
-    """What a column shows of the order in its dates such as 01/02/2024: an example of each kind."""
-
-    day_first: str | None = None
-    month_first: str | None = None
-    ambiguous: str | None = None
-
-
-def date_order(values: pa.Array | None) -> DateOrder:
-    if values is None or pa.types.is_primitive(values.type) or pa.types.is_null(values.type):
-        return DateOrder()
-    strings = pc.ascii_ltrim_whitespace(as_strings(values))
-    dates = strings.filter(pc.match_substring_regex(strings, NUMERIC_DATE))
-    first, second = (part.cast(pa.int8()) for part in pc.extract_regex(dates, NUMERIC_DATE).flatten())
-    first, second = first.to_numpy(), second.to_numpy()
-    kinds = [
-        (first > 12) & (first <= 31) & (second <= 12),
-        (second > 12) & (second <= 31) & (first <= 12),
-        (first <= 12) & (second <= 12) & (first != second),
-    ]
-    return DateOrder(*(dates[int(kind.argmax())].as_py() if kind.any() else None for kind in kinds))

@@ -7,7 +7,6 @@ import pycld2
 
 from groundswell.formats.arrays import Array, Arrays, whole
 from groundswell.models.kernels import kernel
-from groundswell.models.stage import runs
 from groundswell.models.text import vocabulary
 from groundswell.models.text.words import hash_strings, split_words
 
@@ -52,11 +51,10 @@ class LanguageMix:
         self._counts, self._sampled = _Recent(), _Recent()
 
     def settle(self, posts: pa.Table) -> pa.Array:
-        """The language of each post, for posts in order of `hour`."""
-        bounds = runs(posts["hour"].to_numpy())
-        hours = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+        """The language of each post, for posts of whole hours."""
+        hours = np.unique(posts["hour"].to_numpy(), return_inverse=True)[1]
         guesses, is_settled = self._guess(posts, hours)
-        names, codes, counts = self._counts.add(guesses, hours, len(bounds) - 1)
+        names, codes, counts = self._counts.add(guesses, hours, hours.max() + 1)
 
         most = counts.max(axis=1, keepdims=True)
         main = np.where(most[:, 0] > 0, counts.argmax(axis=1), names.index(UNKNOWN))
@@ -87,7 +85,7 @@ class LanguageMix:
         is_read = is_blank & (is_foreign | is_sampled)
         languages = pc.replace_with_mask(languages, is_read, guess_languages(texts.filter(is_read)))
 
-        names, _, counts = self._sampled.add(languages.filter(is_sampled), hours[is_sampled], hours[-1] + 1)
+        names, _, counts = self._sampled.add(languages.filter(is_sampled), hours[is_sampled], hours.max() + 1)
         second, first = np.sort(np.pad(counts, ((0, 0), (1, 0))))[:, -2:].T
         is_uniform = (first >= ENOUGH_SAMPLED) & (second < np.maximum(first * MIN_SHARE / 2, STRAY_SAMPLED))
         is_due = is_blank & ~is_read & ~is_uniform[hours]

@@ -22,6 +22,7 @@ SHARED = Path(__file__).parents[2] / "shared"
 needs_shared = pytest.mark.skipif(not (SHARED / "data").is_dir(), reason="../shared is absent")
 START = datetime(2024, 5, 1, tzinfo=UTC)
 START_HOUR = int(START.timestamp()) // 3600
+PATIENCE = 300  # seconds. Kernels may have to be compiled, and only a failing test waits this long.
 
 
 def post(id_, hours, text, **fields):

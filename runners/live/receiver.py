@@ -102,16 +102,18 @@ class Receiver(Thread):
                 self._store(batch, tables, journal)
                 journal.remember("clock", clock.save())
 
+        posts = self.posts + len(times)
         if len(times):
-            self.posts, self.last_arrival = self.posts + len(times), now
+            self.last_arrival = now
         if not batch.is_behind:
             self._level_at = now
-            if self.caught_up_at is None and (self.posts or batch.until):
+            if self.caught_up_at is None and (posts or batch.until):
                 self.caught_up_at = clock.time
         self.tells_time |= batch.until is not None
         self.lag = max(now - (batch.until or self._level_at), 0)
         self.gaps += batch.gaps
         self.clock = copy.copy(clock)
+        self.posts = posts  # last, or the main thread could take these posts for ranked by an older clock
         self._tell(tables)
 
     def _parse(self, batch: Batch, journal: Journal) -> list[Named]:

@@ -14,7 +14,7 @@ from groundswell.runners.live.alerts import Announcer, Conditions, dry_run
 from groundswell.runners.live.health import Health, Limits
 from groundswell.runners.live.journal import Journal
 from groundswell.runners.live.outbox import Webhook, print_alerts, raise_alerts, webhook_body
-from support import START, START_HOUR
+from support import PATIENCE, START, START_HOUR
 
 
 def row(cluster, hour, **changes):
@@ -139,7 +139,7 @@ def test_a_webhook_is_retried_under_one_key_and_its_url_is_never_shown(tmp_path,
     raise_alerts(journal, [{"kind": "stale", "key": key, "message": key} for key in "abac"], is_due=True)
     webhook = Webhook(http_server(answer) + "/s3cret", tmp_path)
     webhook.start()
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + PATIENCE
     while len(calls) < 5 and time.monotonic() < deadline:
         time.sleep(0.02)
     webhook.finish()

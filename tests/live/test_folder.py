@@ -7,7 +7,7 @@ import threading
 import pyarrow.parquet as pq
 import pytest
 
-from groundswell.runners.live.sources import open_feed
+from groundswell.runners.live.sources import growing, open_feed
 from support import post, table
 
 
@@ -18,8 +18,14 @@ def line(number):
     )
 
 
-def age(path, seconds=100):
-    os.utime(path, (path.stat().st_mtime - seconds,) * 2)
+@pytest.fixture(autouse=True)
+def files_settle_only_when_aged(monkeypatch):
+    monkeypatch.setattr(growing, "SETTLE_SECONDS", 3600)
+    monkeypatch.setattr(growing, "ABANDON_SECONDS", 7200)
+
+
+def age(path):
+    os.utime(path, (path.stat().st_mtime - 86_400,) * 2)
 
 
 @pytest.fixture

@@ -1,19 +1,20 @@
 """The network feeds, against servers on loopback that follow each protocol's documentation."""
 
-import itertools
 import json
 import threading
 import time
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from websockets.sync.client import ClientConnection
 from websockets.sync.server import serve
 
 from groundswell import GroundswellError, ReadOptions
 from groundswell.formats.reading import read_records
 from groundswell.runners.live.notices import Deletion, deletions
-from groundswell.runners.live.sources import network, open_feed
+from groundswell.runners.live.sources import mastodon, network, open_feed
 from groundswell.runners.live.sources.mastodon import server_sent_events
+from support import PATIENCE
 
 T0 = 1_714_521_600_000_000
 TOKEN = "s3cret-token"
@@ -51,7 +52,7 @@ def socket_server():
 
 def take(feed, count, cursor=None):
     """The records, gaps and last cursor, once that many records have come."""
-    records, gaps, stop, deadline = [], [], threading.Event(), time.monotonic() + 20
+    records, gaps, stop, deadline = [], [], threading.Event(), time.monotonic() + PATIENCE
     for batch in feed.batches(cursor, stop):
         records, gaps, cursor = [*records, *batch.records], [*gaps, *batch.gaps], batch.cursor or cursor
         if len(records) >= count or time.monotonic() > deadline:
@@ -101,14 +102,14 @@ def test_jetstream_continues_from_a_saved_cursor_and_records_what_it_cannot_repl
 
 
 def test_a_silent_socket_counts_as_dead(socket_server, caplog):
-    numbers = itertools.count()
-
     def handler(socket):
-        socket.send(json.dumps(event(number := next(numbers), number)))
+        """The second post comes only on a connection that follows the first post."""
+        for number in range(2 if "cursor=" in socket.request.path else 1):
+            socket.send(json.dumps(event(number, number)))
         list(socket)
 
     records, _, _ = take(open_feed(socket_server(handler), silence=0.3), 2)
-    assert texts(records)[:2] == ["post 0", "post 1"]
+    assert texts(records) == ["post 0", "post 1"]
     assert "nothing was heard for 0.3 s" in caplog.text
 
 
@@ -123,24 +124,20 @@ def test_mastodon_events_survive_an_error_and_a_silence(http_server, monkeypatch
     requests = []
 
     def answer(request):
+        """It goes by what the client has noticed, so a request that times out by chance changes nothing."""
         requests.append((request.path, request.headers["Authorization"]))
-        if len(requests) == 2:
+        has_failed = "status 503" in caplog.text
+        if "nothing was heard" in caplog.text and not has_failed:
             return request.send_error(503)
-        request.send_response(200)
-        request.send_header("Content-Type", "text/event-stream")
-        request.send_header("Transfer-Encoding", "chunked")
-        request.end_headers()
-        for text in (
-            ":)\n",
-            f"event: update\ndata: {status(len(requests))}\n\n",
-            "event: delete\ndata: 77\n\n",
-        ):
-            request.wfile.write(b"%x\r\n%s\r\n" % (len(text), text.encode()))
+        head = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
+        update = f"event: update\ndata: {status(2 if has_failed else 1)}\n\n".encode()
+        chunks = (b":)\n", update, b"event: delete\ndata: 77\n\n")
+        request.wfile.write(head + b"".join(b"%x\r\n%s\r\n" % (len(chunk), chunk) for chunk in chunks))
         return None  # and the connection stays open
 
     feed = open_feed(http_server(answer), silence=0.3)
     records, gaps, cursor = take(feed, 4)
-    assert texts(records)[:2] == ["toot 1", "toot 3"]
+    assert texts(records)[:2] == ["toot 1", "toot 2"]
     assert next(deletions(records)) == Deletion("id", "77")
     assert gaps[0].end - gaps[0].start >= 0.25
     assert requests[0] == ("/api/v1/streaming/public", f"Bearer {TOKEN}")
@@ -150,15 +147,18 @@ def test_mastodon_events_survive_an_error_and_a_silence(http_server, monkeypatch
 
 def test_a_quiet_mastodon_websocket_that_answers_pings_is_alive(socket_server, monkeypatch):
     monkeypatch.setenv("MASTODON_ACCESS_TOKEN", TOKEN)
-    requests = []
+    monkeypatch.setattr(mastodon, "PING_AFTER", 0.01 / PATIENCE)
+    requests, pings, ping = [], threading.Semaphore(0), ClientConnection.ping
+    monkeypatch.setattr(ClientConnection, "ping", lambda socket: pings.release() or ping(socket))
 
     def handler(socket):
         requests.append((socket.request.path, socket.request.headers["Authorization"]))
-        time.sleep(1.1)
+        for _ in range(5):
+            pings.acquire()
         socket.send(json.dumps({"stream": ["public"], "event": "update", "payload": status(1)}))
         list(socket)
 
-    records, gaps, _ = take(open_feed(socket_server(handler) + "/api/v1/streaming", silence=0.9), 1)
+    records, gaps, _ = take(open_feed(socket_server(handler) + "/api/v1/streaming", silence=PATIENCE), 1)
     assert (texts(records), gaps) == (["toot 1"], [])
     assert requests == [("/api/v1/streaming?stream=public", f"Bearer {TOKEN}")]
 

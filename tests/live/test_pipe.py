@@ -5,6 +5,7 @@ import pytest
 
 from groundswell import GroundswellError
 from groundswell.runners.live.sources import open_feed, pipe
+from support import PATIENCE
 
 
 @pytest.fixture
@@ -21,7 +22,7 @@ def test_a_stop_delivers_all_that_was_read(fifo, monkeypatch):
     batches, end, stop = fifo
     os.write(end, b'\xef\xbb\xbf{"n": 1}\r\n\n{"n"')
     assert next(batches).records == [b'{"n": 1}\r']
-    monkeypatch.setattr(pipe, "_LINE_SECONDS", 20)
+    monkeypatch.setattr(pipe, "_LINE_SECONDS", PATIENCE)
     stop.set()
     threading.Timer(0.3, os.write, (end, b": 2}\n")).start()  # after the last batch's moment
     assert [record for batch in batches for record in batch.records] == [b'{"n": 2}']

@@ -12,8 +12,9 @@ import pytest
 import groundswell
 from groundswell.cli import main
 from groundswell.runners.live.status import latest_ranking
-from support import START, stream
+from support import PATIENCE, START, stream
 
+COMMAND = [sys.executable, "-P", "-c", "import sys, groundswell.cli as c; sys.exit(c.main())"]
 POSTS = sorted(stream(count=900, hours=6), key=lambda post: post["created_at"])
 TABLES = ("posts", "candidates", "events", "merges", "hashtags")
 
@@ -29,14 +30,8 @@ def start(tmp_path, settings):
     started = []
 
     def watch(source, *more):
-        command = [
-            sys.executable,
-            "-P",
-            "-c",
-            "import sys, groundswell.cli as c; sys.exit(c.main())",
-            "watch",
-        ]
-        command += [source, "--out", tmp_path / "out", "--model", settings.model, "--min-disk", "0", *more]
+        command = [*COMMAND, "watch", source, "--out", tmp_path / "out", "--model", settings.model]
+        command += ["--min-disk", "0", *more]
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         started.append(subprocess.Popen(command, text=True, **pipes))
         return started[-1]
@@ -48,11 +43,15 @@ def start(tmp_path, settings):
 
 
 def wait_for(process, condition):
-    deadline = time.monotonic() + 300  # kernels may have to be compiled
+    deadline = time.monotonic() + PATIENCE
     while not condition():
         assert process.poll() is None, process.stderr.read()
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def output_of(process, given=None):
+    return process.communicate(given, PATIENCE)[0].splitlines()
 
 
 def test_backfill_kill_and_ctrl_c_end_in_the_tables_of_one_run(tmp_path, settings, start):
@@ -72,13 +71,15 @@ def test_backfill_kill_and_ctrl_c_end_in_the_tables_of_one_run(tmp_path, setting
     first = start(folder, *flags)
     feed(first, 1.5, 2.61)
     first.kill()
+    killed = output_of(first)  # which ends only with the child that holds the result's lock
     second = start(folder, *flags)
     feed(second, 2.61, 3.51)
     second.send_signal(signal.SIGINT)
-    assert second.wait() == 0
+    later = output_of(second)
+    assert second.returncode == 0
     assert json.loads((out / "status.json").read_text())["state"] == "stopped"
     third = start("-")
-    output, _ = third.communicate(lines(3.51, 6))
+    later += output_of(third, lines(3.51, 6))
     assert third.returncode == 0
 
     watched, whole = (
@@ -91,7 +92,6 @@ def test_backfill_kill_and_ctrl_c_end_in_the_tables_of_one_run(tmp_path, setting
         columns = [column for column in expected.column_names if column not in ("source", "position")]
         assert found.select(columns).to_pylist() == expected.select(columns).to_pylist(), name
     assert len(watched.table("provisional"))
-    killed, later = first.stdout.read().splitlines(), (second.stdout.read() + output).splitlines()
     if killed[-1:] == later[:1]:  # the kill fell between printing this alert and noting that down
         later = later[1:]
     keys = [json.loads(line)["key"] for line in killed + later]

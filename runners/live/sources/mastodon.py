@@ -14,6 +14,7 @@ from groundswell.runners.live.sources.feed import Gap
 from groundswell.runners.live.sources.network import Heard, NetworkFeed
 
 TOKEN_VARIABLE = "MASTODON_ACCESS_TOKEN"
+PING_AFTER = 1 / 3  # of the silence that counts as death. The rest is for the answer.
 _STREAMING = "/api/v1/streaming"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -54,9 +55,9 @@ class Mastodon(NetworkFeed):
             yield None
             while True:
                 try:
-                    yield socket.recv(self._silence / 3, decode=False)
+                    yield socket.recv(self._silence * PING_AFTER, decode=False)
                 except TimeoutError:  # a quiet timeline, if the server still answers
-                    if not socket.ping().wait(self._silence * 2 / 3):
+                    if not socket.ping().wait(self._silence * (1 - PING_AFTER)):
                         raise
                     yield None
 

@@ -83,6 +83,8 @@ class NetworkFeed:
             except Exception as error:
                 inbox.put(error)
                 return
+            if stop.is_set():
+                return
             failures = 0 if time.monotonic() - started > STEADY_SECONDS else failures + 1
             pause = pause_after(failures)
             LOGGER.warning("%s: %s. Connecting again in %.0f s.", self.name, cause, pause)

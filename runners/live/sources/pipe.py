@@ -63,17 +63,19 @@ def _is_object(line: bytes) -> bool:
 
 def _read_for_a_moment(pipe: int) -> tuple[bytes, bool, bool]:
     """The bytes, whether the pipe ended, and whether more seems to be waiting."""
-    data, deadline = bytearray(), time.monotonic() + BATCH_SECONDS
-    waited = 0.0
-    while len(data) < BLOCK_BYTES and (left := deadline - time.monotonic()) > 0:
+    data, waited, deadline = bytearray(), 0.0, time.monotonic() + BATCH_SECONDS
+    while len(data) < BLOCK_BYTES:
         if not select.select([pipe], [], [], 0)[0]:
-            is_ready = select.select([pipe], [], [], left)[0]
-            waited += left - (deadline - time.monotonic())
+            began = time.monotonic()
+            is_ready = select.select([pipe], [], [], max(deadline - began, 0))[0]
+            waited += time.monotonic() - began
             if not is_ready:
                 break
         if not (chunk := os.read(pipe, MIB)):
             return bytes(data), True, False
         data += chunk
+        if time.monotonic() >= deadline:  # only after a read, so that a stall cannot yield an empty batch
+            break
     return bytes(data), False, len(data) >= BLOCK_BYTES or waited < _PATIENCE_SECONDS
 
 

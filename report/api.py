@@ -80,7 +80,7 @@ class Api:
         if path == "/":
             return Reply(render_page({}), {"Content-Type": "text/html; charset=utf-8"})
         if path == "/api/status":
-            return _json({"version": self._version(), "now": datetime.now(UTC), **live_status(self._folder)})
+            return _json({"version": self._version(), **live_status(self._folder)})
         return self._retried(lambda edition: edition.get(path, parameters))
 
     def post(self, path: str, body: bytes) -> Reply:

@@ -13,17 +13,22 @@ MAX_EVENTS = 200
 _COLUMNS = ["language", "headline", "is_sensitive", "terms", "probability", "growth", "authors", "age_hours"]
 
 
+def wall_clock() -> datetime:
+    return datetime.now(UTC)
+
+
 def live_status(folder: Path) -> Json:
-    """Empty for a result that was never watched."""
+    """Only the time, for a result that was never watched."""
+    now = wall_clock()
     try:
         watch = msgspec.json.decode((folder / STATUS).read_bytes())
     except FileNotFoundError:
-        return {}
-    silence = datetime.now(UTC) - datetime.fromisoformat(watch["updated_at"])
-    status = {"watch": watch | {"is_silent": watch["state"] == "running" and silence > SILENT_AFTER}}
+        return {"now": now}
+    silence = now - datetime.fromisoformat(watch["updated_at"])
+    watch["is_silent"] = watch["state"] == "running" and silence > SILENT_AFTER
+    status = {"now": now, "watch": watch}
     if ranking := latest_ranking(folder):
+        (step,) = ranking.select(["as_of", "sample_share"])[:1].to_pylist()
         events = ranking.sort_by("rank").select(_COLUMNS)[:MAX_EVENTS].to_pylist()
-        status["provisional"] = ranking.select(["as_of", "sample_share"])[:1].to_pylist()[0] | {
-            "events": events
-        }
+        status["provisional"] = step | {"events": events}
     return status

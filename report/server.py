@@ -58,8 +58,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _answer(self) -> None:
         try:
+            body = self._body()  # even if refused: to close with bytes unread resets the connection
             refusal = self._refusal()
-            reply = _error(HTTPStatus.FORBIDDEN, refusal) if refusal else self._reply()
+            reply = _error(HTTPStatus.FORBIDDEN, refusal) if refusal else self._reply(body)
         except NotFound as error:
             reply = _error(HTTPStatus.NOT_FOUND, str(error))
         except (GroundswellError, msgspec.DecodeError) as error:
@@ -90,14 +91,17 @@ class _Handler(BaseHTTPRequestHandler):
             return "send application/json"
         return None
 
-    def _reply(self) -> Reply:
+    def _body(self) -> bytes | None:
+        length = self.headers.get("Content-Length", "")
+        return self.rfile.read(int(length)) if length.isdecimal() and int(length) <= MAX_BODY else None
+
+    def _reply(self, body: bytes | None) -> Reply:
         path, _, query = self.path.partition("?")
         if self.command == "GET":
             return self.server.api.get(path, dict(parse_qsl(query)))
-        length = self.headers.get("Content-Length", "")
-        if not length.isdecimal() or int(length) > MAX_BODY:
+        if body is None:
             raise GroundswellError(f"a request must state its length, of at most {MAX_BODY} bytes")
-        return self.server.api.post(path, self.rfile.read(int(length)))
+        return self.server.api.post(path, body)
 
 
 def _is_address(name: str) -> bool:

@@ -4,7 +4,7 @@ import csv
 import json
 import shutil
 import threading
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -16,13 +16,15 @@ from playwright.sync_api import expect, sync_playwright
 from groundswell import detect
 from groundswell.models.demo import START
 from groundswell.models.events.labelling import given_labels
+from groundswell.report import live
 from groundswell.report import page as report_page
 from groundswell.runners.live.status import LATEST
+from support import PATIENCE
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
 DESKTOP = {"width": 1280, "height": 900}
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=1000 * PATIENCE)
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +38,9 @@ def browser():
 @pytest.fixture(scope="module")
 def tab(browser):
     """One for all tests, since loading the chart library is most of their cost."""
-    return browser.new_page(timezone_id="UTC", viewport=DESKTOP)
+    tab = browser.new_page(timezone_id="UTC", viewport=DESKTOP)
+    tab.set_default_timeout(1000 * PATIENCE)
+    return tab
 
 
 @pytest.fixture
@@ -53,6 +57,8 @@ def page(tab, report):
     if tab.url.startswith(report):  # so that nothing of the last test is left on the page
         tab.goto(f"{report}#view=hashtags&q=nothing")
         expect(tab.locator(".empty")).to_contain_text("No hashtags")
+    else:
+        tab.goto("about:blank")  # a served page would go on polling, and its port may be used again
     yield tab
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
@@ -294,8 +300,10 @@ def test_marking_an_event_wrong_writes_a_label(page, served, cluster_of):
     assert not given_labels(result)
 
 
-def test_the_page_follows_a_growing_result_and_a_dead_watcher(page, served):
+def test_the_page_follows_a_growing_result_and_a_dead_watcher(page, served, monkeypatch):
     result, url = served
+    now = START + timedelta(days=44)
+    monkeypatch.setattr(live, "wall_clock", lambda: now)
     page.goto(url)
     expect(page.locator("h1")).to_contain_text("to 14 Apr 2024")
     detect(
@@ -306,12 +314,12 @@ def test_the_page_follows_a_growing_result_and_a_dead_watcher(page, served):
     expect(page.locator("h1")).to_contain_text("to 16 Apr 2024")
 
     def report_status(minutes_ago):
-        then = datetime.now(UTC) - timedelta(minutes=minutes_ago)
+        then = now - timedelta(minutes=minutes_ago)
         times = {"updated_at": then.isoformat(), "newest_post": (then - timedelta(minutes=5)).isoformat()}
         (result.folder / "next.json").write_text(json.dumps({"state": "running", "problems": [], **times}))
         (result.folder / "next.json").replace(result.folder / "status.json")
 
-    running = result.table("events")[:1].append_column("as_of", [[datetime.now(UTC)]])
+    running = result.table("events")[:1].append_column("as_of", [[now]])
     pq.write_table(running.append_column("sample_share", [[0.25]]), result.folder / LATEST)
     report_status(0)
     expect(page.locator("#running")).to_contain_text("from 25% of the posts")

@@ -1,6 +1,7 @@
 """However a run is divided or interrupted, it ends with the same tables."""
 
 import errno
+import gc
 import itertools
 import json
 import os
@@ -67,6 +68,9 @@ def fail_at(monkeypatch, moment, error):
 
 @pytest.mark.parametrize(("error", "stride"), [(Killed, 5), (OSError(errno.ENOSPC, "full"), 9)])
 def test_a_failure_at_any_write_is_resumed(archive, unbroken, tmp_path, assert_same, error, stride):
+    # Neither the writes that cache a new kernel nor the removal of other tests' temporary results may count.
+    archive.detect(archive.halves, tmp_path / "warm", **SLICED)
+    gc.collect()
     with pytest.MonkeyPatch.context() as patch:
         calls = fail_at(patch, 10**9, error)
         archive.detect(archive.halves, tmp_path / "counted", **SLICED)

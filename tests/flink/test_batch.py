@@ -23,7 +23,7 @@ def test_everything_listens_on_loopback_only_while_a_job_is_submitted_and_runs(b
 
     def look():
         for name, pid in leaders.items():
-            with suppress(psutil.NoSuchProcess):
+            with suppress(psutil.NoSuchProcess, psutil.AccessDenied):  # either, of one that is ending
                 for process in (psutil.Process(pid), *psutil.Process(pid).children(recursive=True)):
                     listening[name] |= {
                         one.laddr for one in process.net_connections() if one.status == "LISTEN"

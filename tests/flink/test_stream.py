@@ -34,7 +34,7 @@ def test_a_stream_equals_batch_though_a_partition_is_six_hours_behind(bench, tmp
     future = post("future", 0, "from the future") | {"created_at": datetime(2099, 1, 1, tzinfo=UTC)}
     soon = post("soon", 0, "from tomorrow") | {"created_at": datetime.now(UTC) + timedelta(hours=20)}
     malformed = [b"{cut off", b"\xff\xfe\x00", b"[" * 100_000, b'{"text": "no time"}', b"42"]
-    topic.send(0, [*malformed, None, b"", *between(0, 16, ahead), POSTS[0]])
+    topic.send(0, [*malformed, None, b"", POSTS[0], *between(0, 16, ahead)])
     topic.send(1, [*between(0, 10, behind), future, soon])
     bench.run(*watch(topic, out, "--idle=3600", "--results-topic", f"{topic.name}-events", "--detach"))
 
@@ -66,9 +66,9 @@ def test_a_stream_equals_batch_though_a_partition_is_six_hours_behind(bench, tmp
         (datetime.fromisoformat(row["hour"]), row["rank"], row["cluster_id_then"]) for row in sent
     ) == [(row["hour"], row["rank"], row["cluster_id_then"]) for row in expected.table("events").to_pylist()]
     bench.until(lambda: bench.metrics().get("posts_accepted") == len(POSTS), "the metrics")
+    bench.until(lambda: bench.metrics().get("backlog_messages") == 0, "the backlog to end")
     metrics = bench.metrics()
     assert min(metrics[name] for name in ("live_clusters_en", "state_bytes_merge_en", "lag_seconds")) > 0
-    assert metrics["backlog_messages"] == 0
 
 
 def test_a_killed_task_manager_and_a_savepoint_lose_and_repeat_nothing(bench, tmp_path):
@@ -91,8 +91,8 @@ def test_a_killed_task_manager_and_a_savepoint_lose_and_repeat_nothing(bench, tm
     topic.spread(between(14, 20))
     bench.cluster.servers["taskmanager-1"].stop(grace_seconds=0)
     bench.start()
+    bench.until(lambda: bench.flink.get(f"jobs/{job}/checkpoints")["counts"]["restored"], "the restart")
     bench.until_closed(out, at(19), restarts=5)
-    assert bench.flink.get(f"jobs/{job}/checkpoints")["counts"]["restored"] >= 1
 
     follower = bench.spawn(*command)
     bench.until(lambda: "Ctrl-C" in follower.log.read_text(), "the command to follow its job")

@@ -12,6 +12,7 @@ from PIL import Image
 from groundswell.models.topics import image_files
 from groundswell.models.topics.image_files import UnusableImage, read_image
 from groundswell.models.topics.images import describe, histogram, key_point_vectors
+from support import PATIENCE
 
 
 def test_histogram_counts_the_three_nearest_words(picture):
@@ -69,21 +70,23 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Location", target)
         self.end_headers()
         try:
-            for _ in range(100 if self.path == "/slow" else 1):
+            for _ in range(20 * PATIENCE if self.path == "/slow" else 1):
                 self.wfile.write(b"x" * 2000 if self.path == "/big" else b"pixels")
                 time.sleep(0.05 * (self.path == "/slow"))
         except OSError:
-            pass
+            self.server.hung_up.set()
 
     def log_message(self, *_):
         pass
 
 
 @pytest.fixture
-def servers():
+def servers(monkeypatch):
+    monkeypatch.setattr(image_files, "MAX_SECONDS", PATIENCE)
     started = [ThreadingHTTPServer(("127.0.0.1", 0), Handler) for _ in range(2)]
     for server in started:
         server.requests, server.host = [], f"127.0.0.1:{server.server_port}"
+        server.hung_up = threading.Event()
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     yield started
     for server in started:
@@ -104,12 +107,21 @@ def test_only_listed_hosts_are_asked_even_after_a_redirect(servers):
 
 
 @pytest.mark.parametrize(
-    ("path", "status"),
-    [("big", "too large"), ("slow", "unreadable"), ("loop", "unreadable"), ("gone", "unreadable")],
+    ("path", "status"), [("big", "too large"), ("loop", "unreadable"), ("gone", "unreadable")]
 )
 def test_fetching_has_limits(servers, monkeypatch, path, status):
     monkeypatch.setattr(image_files, "MAX_BYTES", 1000)
-    monkeypatch.setattr(image_files, "MAX_SECONDS", 0.3 if path == "slow" else 10)
     with pytest.raises(UnusableImage, match=status):
         read_image(f"http://{servers[0].host}/{path}", [servers[0].host])
     assert 1 <= len(servers[0].requests) <= 4
+
+
+def test_a_server_that_trickles_is_cut_off(servers, monkeypatch):
+    monkeypatch.setattr(image_files, "MAX_SECONDS", 0.3)
+    server = servers[0]
+    for _ in range(100):  # on a busy machine the time can run out before the request is made
+        with pytest.raises(UnusableImage, match="unreadable"):
+            read_image(f"http://{server.host}/slow", [server.host])
+        if server.requests:
+            break
+    assert server.hung_up.wait(PATIENCE)

@@ -14,6 +14,7 @@ import msgspec
 
 from groundswell.formats.errors import GroundswellError
 from groundswell.formats.export import write_table
+from groundswell.formats.hours import hour_of, hour_start
 from groundswell.formats.store import SUMMARY, ResultChanged
 from groundswell.models.events.labelling import given_labels, record_label
 from groundswell.models.result import TABLES, Result
@@ -22,7 +23,7 @@ from groundswell.report.digest import Depth, Digest
 from groundswell.report.hashtags import hashtag_digest
 from groundswell.report.live import live_status
 from groundswell.report.page import render_page
-from groundswell.report.scan import Json, Span, to_time
+from groundswell.report.scan import Json, Span
 
 MAX_EVENTS, MAX_HELD = 500, 250  # of one period, language and search
 STORY_DEPTH = Depth(post_bytes=150_000, images=12, trends=1)
@@ -88,7 +89,7 @@ class Api:
             raise NotFound(f"nothing can be posted to {path}")
         label = msgspec.json.decode(body, type=Label)
         with self._labelling:
-            record_label(self._edition().result, to_time(label.hour), label.cluster_id_then, label.label)
+            record_label(self._edition().result, hour_start(label.hour), label.cluster_id_then, label.label)
         return self.get(path, {})
 
     def _version(self) -> str:
@@ -127,9 +128,7 @@ class _Edition:
                 return _json(self._rows(name, msgspec.convert(parameters, Rows, strict=False)))
             case ["api", "labels"]:
                 given = given_labels(self.result).items()
-                return _json(
-                    [Label(int(hour.timestamp()) // 3600, id_, label) for (hour, id_), label in given]
-                )
+                return _json([Label(hour_of(hour), id_, label) for (hour, id_), label in given])
             case ["api", "posts.csv"]:
                 return self._csv(parameters.get("id", ""))
             case ["api", "overview" | "listing" | "story" | "hashtags" as kind]:

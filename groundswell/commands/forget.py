@@ -24,7 +24,7 @@ def register(commands: Commands) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from groundswell.models.result import Result
     from groundswell.report.page import write_report
-    from groundswell.runners.live.erase import REPORTS
+    from groundswell.runners.live.erase import REPORT
     from groundswell.runners.live.forget import forget
     from groundswell.runners.live.notices import Deletion
 
@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     deletions += [Deletion("author", author.strip()) for author in arguments.author]
     if not deletions or not all(deletion.value.lstrip("@") for deletion in deletions):
         raise GroundswellError("say what to forget, with --post ID or --author NAME")
-    report = arguments.result / REPORTS[0]
+    report = arguments.result / REPORT
     had_report = report.exists()
     erased = forget(arguments.result, deletions, _say_waiting)
     if had_report and not report.exists():

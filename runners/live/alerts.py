@@ -5,15 +5,15 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from groundswell.formats.errors import GroundswellError
+from groundswell.formats.hours import hour_of, hour_start, iso
 from groundswell.formats.store import Json, Stored
-from groundswell.runners.live.status import iso
 
 REMEMBERED_HOURS = 14 * 24  # after an event was last seen
 ALIKE = 0.6  # the share of an event's weight, in its top terms, that another must have to be the same
@@ -99,7 +99,7 @@ class Announcer:
 
     def consider_closed(self, stored: Stored, until_hour: int, since: float) -> Iterator[Json]:
         """The alerts of the hours stored since the last call, if they end after `since`."""
-        bounds = [datetime.fromtimestamp(hour * 3600, UTC) for hour in (self._next_hour, until_hour)]
+        bounds = [hour_start(self._next_hour), hour_start(until_hour)]
         merges = [row for table in stored.tables("merges", None, *bounds) for row in table.to_pylist()]
         merges.sort(key=lambda row: row["hour"], reverse=True)
         for row in self._candidates(stored, bounds):
@@ -123,27 +123,27 @@ class Announcer:
     def _merge(self, merges: Iterable[Json]) -> None:
         for merge in merges:
             if merge["old_id"] in self._known:
-                self._known[merge["surviving_id"]] = _hour(merge)
+                self._known[merge["surviving_id"]] = hour_of(merge["hour"])
 
     def _consider(self, rows: Iterable[Json], since: float) -> Iterator[Json]:
         for row in rows:
-            cluster = row["cluster_id_then"]
+            cluster, hour = row["cluster_id_then"], hour_of(row["hour"])
             is_new = cluster not in self._known
             if is_new and self._is_unsettled(row):
                 is_new = False
             elif is_new and not self._conditions.are_met_by(row):
                 continue
-            self._known[cluster] = _hour(row)
-            end = row.get("as_of") or row["hour"] + timedelta(hours=1)
+            self._known[cluster] = hour
+            end = row.get("as_of") or hour_start(hour + 1)
             if is_new and "as_of" in row:
                 terms = list(zip(row["term_ids"], row["term_weights"], strict=True))
-                self._unsettled.append({"hour": _hour(row), "language": row["language"], "terms": terms})
+                self._unsettled.append({"hour": hour, "language": row["language"], "terms": terms})
             if is_new and row["history_hours"] >= self._conditions.warm_up and end.timestamp() > since:
                 yield {
                     "kind": "event",
                     "key": f"event-{cluster}",
                     "cluster_id": cluster,
-                    "hour": iso(row["hour"].timestamp()),
+                    "hour": iso(hour * 3600),
                     "as_of": iso(end.timestamp()),
                     "is_provisional": "as_of" in row,
                     **{name: row[name] for name in _SHOWN},
@@ -162,7 +162,3 @@ class Announcer:
 def dry_run(stored: Stored, conditions: Conditions) -> list[Json]:
     """The alerts of a watch that had kept up with every hour of a result."""
     return list(Announcer(conditions).consider_closed(stored, _END_OF_TIME, -math.inf))
-
-
-def _hour(row: Json) -> int:
-    return int(row["hour"].timestamp()) // 3600

@@ -3,13 +3,13 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from groundswell.formats.errors import GroundswellError
+from groundswell.formats.hours import iso
 from groundswell.formats.schema import counted, hour_starts
 from groundswell.formats.store import Json
 from groundswell.models.hashtags.days import local_days
@@ -106,8 +106,8 @@ class Closer:
                 writer.add("overflow", pa.concat_tables(rest))
                 rest = []
         writer.count(counted("filtered", total - sum(map(len, kept)), OVERFLOW))
-        start = f"{datetime.fromtimestamp(hour * 3600, UTC):%Y-%m-%dT%H:%M:%SZ}"
-        writer.about["sampled_hours"] = {**writer.about.get("sampled_hours", {}), start: round(share, 6)}
+        sampled = {iso(hour * 3600): round(share, 6)}
+        writer.about["sampled_hours"] = writer.about.get("sampled_hours", {}) | sampled
         return kept
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from groundswell.formats.arrays import Array
+from groundswell.formats.hours import hour_of, hour_start
+from groundswell.formats.schema import HOUR_MICROS
 from groundswell.formats.spool import hours_of
 from groundswell.formats.store import Stored
 from groundswell.runners.direct import OPEN_POSTS
@@ -21,7 +23,7 @@ from groundswell.runners.live.status import LATEST
 from groundswell.runners.writer import SPOOL, Writer
 
 DELETED = "[deleted]"
-REPORTS = ("report.html", "report-redacted.html")
+REPORT, REDACTED_REPORT = "report.html", "report-redacted.html"
 QUOTED_CHARACTERS = 60  # by which a repost is known, since it may be cut short
 _KEPT_STRINGS = ("id", "language", "source", "cluster_id_then")
 _RANKINGS = ("candidates", "events", "provisional")
@@ -43,7 +45,7 @@ def erase(writer: Writer, journal: Journal, last_deletion: int) -> None:
     for name in set(_RANKINGS).intersection(writer.tables.files):
         writer.tables.rewrite(name, eraser.edit_ranking)
     if eraser.has_changed:
-        for report in REPORTS:
+        for report in (REPORT, REDACTED_REPORT):
             (writer.folder / report).unlink(missing_ok=True)
         writer.commit()
 
@@ -100,9 +102,8 @@ class _Eraser:
 
     def _find(self, posts: pa.Table) -> Array:
         gone = _is_in(posts["id"], self._ids) | _is_in(spelled("author", posts["author"]), self._authors)
-        gone &= np.asarray(pc.or_(pc.not_equal(posts["text"], ""), posts["author"].is_valid())) | np.asarray(
-            posts["image"].is_valid()
-        )
+        has_author_or_image = pc.or_(posts["author"].is_valid(), posts["image"].is_valid())
+        gone &= np.asarray(pc.or_(pc.not_equal(posts["text"], ""), has_author_or_image))  # not yet erased
         for post in posts.select(["author", "text", "url", "is_repost"]).filter(gone).to_pylist():
             if not post["is_repost"]:
                 self._quotes.add(f"{post['author'] or ''}: {post['text'][:QUOTED_CHARACTERS]}".lower())
@@ -138,7 +139,7 @@ class _Eraser:
 
     def edit_ranking(self, ranking: pa.Table) -> pa.Table:
         """Takes out headlines, and the terms that no other post of their hour has."""
-        hours = ranking["hour"].cast(pa.int64()).to_numpy() // 3_600_000_000
+        hours = ranking["hour"].cast(pa.int64()).to_numpy() // HOUR_MICROS
         is_quoted = _is_in(ranking["headline_id"], self._ids | self.found)
         is_quoted &= np.asarray(pc.not_equal(ranking["headline"], DELETED))
         edited = {}
@@ -163,6 +164,7 @@ class _Eraser:
         return ranking
 
     def orphans(self, hour: int, terms: set[str]) -> set[str]:
+        """Those of the terms that, in this hour, only erased posts have."""
         forgotten = "\n".join(self._texts.get(hour, ()))
         orphans = {term for term in terms if term in forgotten}
         for posts in self._posts_of(hour) if orphans else ():
@@ -178,7 +180,7 @@ class _Eraser:
 def _edit_alerts(journal: Journal, eraser: _Eraser) -> None:
     for key, text in journal.sql.execute("SELECT key, alert FROM alerts").fetchall():
         if (alert := json.loads(text))["kind"] == "event":
-            hour = int(datetime.fromisoformat(alert["hour"]).timestamp()) // 3600
+            hour = hour_of(datetime.fromisoformat(alert["hour"]))
             orphans = eraser.orphans(hour, set(alert["terms"]))
             edited = alert | {"terms": [term for term in alert["terms"] if term not in orphans]}
             edited |= {"headline": DELETED} if eraser.is_gone(alert["headline_id"]) else {}
@@ -188,8 +190,7 @@ def _edit_alerts(journal: Journal, eraser: _Eraser) -> None:
 
 def _posts_of(hour: int, writer: Writer, journal: Journal) -> Iterator[pa.Table]:
     yield from (table for _, table in journal.tables(journal.entries(hour, hour)))
-    since, until = (datetime.fromtimestamp(edge * 3600, UTC) for edge in (hour, hour + 1))
-    yield from Stored(writer.folder).tables("posts", ["id", "text"], since, until)
+    yield from Stored(writer.folder).tables("posts", ["id", "text"], hour_start(hour), hour_start(hour + 1))
 
 
 def _name(entry: Entry) -> str:

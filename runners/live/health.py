@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from groundswell.formats.hours import iso
 from groundswell.formats.store import Json
-from groundswell.runners.live.status import iso
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from urllib.parse import urlsplit
 
 from groundswell.formats.display import one_line
 from groundswell.formats.errors import GroundswellError
+from groundswell.formats.hours import iso
 from groundswell.formats.store import Json
 from groundswell.runners.live.journal import Journal, journal_path
 from groundswell.runners.live.sources.network import pause_after
-from groundswell.runners.live.status import iso
 
 LOGGER = logging.getLogger("groundswell.live")
 WEBHOOK_VARIABLE = "GROUNDSWELL_WEBHOOK"

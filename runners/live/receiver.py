@@ -22,6 +22,7 @@ from groundswell.runners.live.sources import Batch, Feed, Gap
 LOGGER = logging.getLogger("groundswell.live")
 GAPS = pa.schema([("start", TIME), ("end", TIME), ("reason", pa.string())])
 WITNESSES = 3  # posts that must have reached a time, so that one wrong date does not close every hour
+MAX_REASONS = 20  # for rejecting a record that are logged
 CLOCK_SKEW = 5.0  # seconds by which a post may seem to come from the future
 
 
@@ -134,10 +135,11 @@ class Receiver(Thread):
             kept = journal.without_forgotten(table) if name == "posts" else table
             journal.add(name, kept)
             journal.count_forgotten(len(table) - len(kept))
-        gaps = [(int(gap.start * 1e6), int(gap.end * 1e6), gap.reason) for gap in batch.gaps]
-        journal.add(
-            "gaps", pa.Table.from_pylist([dict(zip(GAPS.names, gap, strict=True)) for gap in gaps], GAPS)
-        )
+        gaps = [
+            {"start": int(start * 1e6), "end": int(end * 1e6), "reason": why}
+            for start, end, why in batch.gaps
+        ]
+        journal.add("gaps", pa.Table.from_pylist(gaps, GAPS))
         journal.remember("records", journal.recall("records", 0) + len(batch.records))
         if batch.cursor is not None:
             journal.remember(f"cursor {self._feed.kind}", batch.cursor)
@@ -146,6 +148,6 @@ class Receiver(Thread):
         """Says at once why records are rejected, since the summary will not until an hour closes."""
         for name, table in tables:
             for reason in set(table["reason"].to_pylist()) - self._told if name == "rejected" else ():
-                if len(self._told) < 20:
+                if len(self._told) < MAX_REASONS:
                     self._told.add(reason)
                     LOGGER.warning("Rejected a record: %s", one_line(reason, 200))

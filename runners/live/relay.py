@@ -7,10 +7,10 @@ from threading import Event
 
 from groundswell.formats.commits import durable, locked
 from groundswell.formats.errors import GroundswellError
+from groundswell.formats.hours import iso
 from groundswell.formats.kafka import KafkaFeed, KafkaTopic
 from groundswell.formats.store import PRIVATE
 from groundswell.runners.live.sources import Feed
-from groundswell.runners.live.status import iso
 
 LOGGER = logging.getLogger("groundswell.live")
 GAPS = "gaps.jsonl"
@@ -25,12 +25,9 @@ def relay(feed: Feed, topic: KafkaTopic, folder: Path, stop: Event) -> None:
         LOGGER.info("Copying %s to %s. Ctrl-C stops.", feed.name, topic)
         for batch in feed.batches(json.loads(saved.read_bytes()) if saved.exists() else None, stop):
             kafka.send(batch.records)
-            for gap in batch.gaps:
+            for start, end, reason in batch.gaps:
                 with (folder / GAPS).open("a") as file:
-                    print(
-                        json.dumps({"start": iso(gap.start), "end": iso(gap.end), "reason": gap.reason}),
-                        file=file,
-                    )
+                    print(json.dumps({"start": iso(start), "end": iso(end), "reason": reason}), file=file)
             if batch.cursor is not None:
                 with durable(draft := saved.with_suffix(".draft")) as cursor:
                     cursor.write(json.dumps(batch.cursor).encode())

@@ -1,7 +1,7 @@
 """The two files through which others can follow a running `watch`."""
 
 import json
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,10 +12,6 @@ from groundswell.formats.store import Json, Stored
 VERSION = 1
 STATUS = "status.json"
 LATEST = "latest.parquet"
-
-
-def iso(seconds: float | None) -> str | None:
-    return None if seconds is None else f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def write_status(folder: Path, status: Json) -> None:

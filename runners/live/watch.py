@@ -1,18 +1,16 @@
 """`watch`: the loop that keeps time.
 
 A `Receiver` thread puts the feed into the journal. This loop ranks each step as the stream's clock passes
-it, has the `Committer` process close hours and erase deleted posts, and raises alerts. Only the journal
-and the result last, and each changes atomically, so the whole may be killed at any moment.
+it, has the `Committer` process close hours and erase deleted posts, and has the `Reporter` raise alerts.
+Only the journal and the result last, and each changes atomically, so all may be killed at any moment.
 """
 
 import contextlib
 import functools
 import logging
 import math
-import shutil
 import sqlite3
 import time
-from collections.abc import Iterable
 from pathlib import Path
 from threading import Event
 
@@ -21,22 +19,21 @@ import numpy as np
 from groundswell.formats.display import one_line
 from groundswell.formats.errors import GroundswellError
 from groundswell.formats.export import write_table
+from groundswell.formats.hours import iso
 from groundswell.formats.reading import ReadOptions
 from groundswell.formats.spool import hours_of
-from groundswell.formats.store import Json, Stored
 from groundswell.pipelines.settings import Settings
 from groundswell.runners.direct import OPEN_POSTS
-from groundswell.runners.live.alerts import Announcer
 from groundswell.runners.live.closing import Committed, slice_end
 from groundswell.runners.live.committer import Committer
-from groundswell.runners.live.health import Health, notice, span
 from groundswell.runners.live.journal import Journal
 from groundswell.runners.live.options import Live
-from groundswell.runners.live.outbox import Webhook, print_alerts, raise_alerts
+from groundswell.runners.live.outbox import Webhook
 from groundswell.runners.live.receiver import Receiver
+from groundswell.runners.live.reporter import Reporter
 from groundswell.runners.live.sources import Feed
 from groundswell.runners.live.sources.folder import Folder
-from groundswell.runners.live.status import LATEST, iso, write_status
+from groundswell.runners.live.status import LATEST
 from groundswell.runners.live.steps import TABLE, LiveSteps
 from groundswell.runners.writer import open_writer
 
@@ -44,8 +41,6 @@ LOGGER = logging.getLogger("groundswell.live")
 TICK_SECONDS = 0.25
 STEP_GRACE = 1.0  # seconds of the stream for which a step waits for posts that are out of order
 QUIET_GRACE = 5.0  # and seconds by the wall clock, if the stream falls quiet before the step's end
-NEWS_SECONDS = 900  # for which an event is news, after a catch-up or in a feed that is the present
-OLDEST_NEWS_SECONDS = 7200  # in any feed, behind its newest posts
 ERASING_PAUSE = 10  # times as long as the last erasing took, since each reads the whole result
 SHORTEST_ERASING_PAUSE = 30  # seconds; a busy feed always has delete notices
 QUICK_STOP_POSTS = 100_000  # with more waiting, Ctrl-C leaves them in the journal
@@ -80,22 +75,15 @@ class Watch:
         live: Live,
         stop: Event,
     ) -> None:
-        self._receiver, self._committer, self._out, self._live, self._stop = (
-            receiver,
-            committer,
-            out,
-            live,
-            stop,
-        )
+        self._receiver, self._committer = receiver, committer
+        self._out, self._live, self._stop = out, live, stop
         self._journal = journal = Journal(out)
         self._steps = LiveSteps(journal, standing.settings) if live.every else None
-        self._announcer = Announcer(live.conditions, journal.recall("announcer"))
-        self._health = Health(live.limits, receiver.source)
-        self._started = self._kept_up_at = time.time()
+        self._reporter = Reporter(receiver, journal, out, live)
+        self._kept_up_at = time.time()  # when no ended hour was last waiting
         self._ranked_until: int = journal.recall("ranked until", 0)
-        self._ranked_posts = -1
+        self._ranked_posts = -1  # how many had come, if the last step covered them all
         self._task_began = self._erase_at = 0.0
-        self._gaps_told = 0
         self._adopt(standing)
 
     def run(self) -> None:
@@ -110,7 +98,8 @@ class Watch:
             while self._receiver.is_alive() and not self._stop.is_set():
                 self._rank_step()
                 self._keep_committer_busy()
-                self._report("running")
+                self._reporter.check_health(self._lag())
+                self._publish("running")
                 self._wait()
             self._finish()
             if self._receiver.error:
@@ -118,13 +107,13 @@ class Watch:
         except Exception as error:
             cause = error if isinstance(error, GroundswellError | sqlite3.Error) else type(error).__name__
             with contextlib.suppress(sqlite3.Error, OSError):
-                self._raise([notice("failed", f"the watch has stopped: {cause}", time.time())])
+                self._reporter.warn("failed", f"the watch has stopped: {cause}", time.time())
             raise
         finally:
             self._stop.set()
             self._receiver.join()
             with contextlib.suppress(sqlite3.Error, OSError):
-                self._report("stopped")
+                self._publish("stopped")
             if webhook:
                 webhook.finish()
 
@@ -135,9 +124,8 @@ class Watch:
         if not (self._steps and every and clock.time and clock.newest) or posts == self._ranked_posts:
             return
         quiet = 0 if receiver.tells_time else max(time.time() - clock.moved_at - QUIET_GRACE, 0)
-        end = int(
-            min(clock.time + quiet - STEP_GRACE, max(clock.newest, clock.time) + every) // every * every
-        )
+        reached = min(clock.time + quiet - STEP_GRACE, max(clock.newest, clock.time) + every)
+        end = int(reached // every * every)
         if end <= self._ranked_until or (step := self._steps.rank(end)) is None:
             return
         self._ranked_until, self._ranked_posts = end, posts if clock.newest < end else -1
@@ -145,25 +133,22 @@ class Watch:
             write_table(step.events, self._out / LATEST)
         else:
             (self._out / LATEST).unlink(missing_ok=True)
-        alerts = self._announcer.consider_step(step.candidates, step.merges, self._news_since())
         with self._journal.transaction():
             if step.events:
                 self._journal.add(TABLE, step.events)
             self._journal.remember("ranked until", end)
-            self._keep(alerts)
+            self._reporter.announce_step(step.candidates, step.merges)
         top = f": {one_line(step.events['headline'][0].as_py(), 70)}" if step.events else ""
         LOGGER.info("Ranked until %s, %d events%s", iso(end), len(step.events or ()), top)
 
     def _keep_committer_busy(self) -> None:
+        """Closing an hour comes before erasing."""
         now, journal = time.time(), self._journal
         if self._committer.task:
             return
         waiting, through = journal.waiting(), self._last_ended_hour()
-        if (
-            through is not None
-            and through > self._closed
-            and min([*waiting, *self._open, math.inf]) <= through
-        ):
+        first_with_posts = min([*waiting, *self._open, math.inf])
+        if through is not None and through > self._closed and first_with_posts <= through:
             through = slice_end(waiting, through)
             self._commit(through, through)
             return
@@ -179,13 +164,10 @@ class Watch:
 
     def _commit(self, last_hour: int, through: int) -> None:
         limit = self._live.max_hour
-        self._raise(
-            notice(
-                "overflow", f"the hour from {iso(hour * 3600)} has {posts:,} posts; {limit:,} are used", hour
-            )
-            for hour, posts in self._journal.waiting().items()
-            if hour <= last_hour and posts > limit
-        )
+        for hour, posts in self._journal.waiting().items():
+            if hour <= last_hour and posts > limit:
+                message = f"the hour from {iso(hour * 3600)} has {posts:,} posts; {limit:,} are used"
+                self._reporter.warn("overflow", message, hour)
         self._committer.start("commit", last_hour, through, self._journal.last_deletion)
 
     def _wait(self) -> None:
@@ -207,19 +189,7 @@ class Watch:
         self._open = {hour for table in still_open for hour in np.unique(hours_of(table)).tolist()}
         if self._steps:
             self._steps.continue_from(standing.carried, standing.closed_hour)
-        alerts = list(
-            self._announcer.consider_closed(Stored(self._out), self._closed + 1, self._news_since())
-        )
-        with self._journal.transaction():
-            self._keep(alerts)
-
-    def _news_since(self) -> float:
-        """The stream's time before which a ranking is catch-up."""
-        receiver = self._receiver
-        if receiver.caught_up_at is None or receiver.clock.time is None:
-            return math.inf
-        present = time.time() if receiver.tells_time else receiver.caught_up_at
-        return max(present - NEWS_SECONDS, receiver.clock.time - OLDEST_NEWS_SECONDS) - self._live.lateness
+        self._reporter.announce_closed(self._closed + 1)
 
     def _finish(self) -> None:
         """Leaves the result as `detect` would, unless the user is waiting and that would take long."""
@@ -237,40 +207,12 @@ class Watch:
             if not self._committer.task:
                 end, is_first = slice_end(waiting, last), False
                 self._commit(end, min(end, through))
-            self._report("stopping")
+            self._publish("running")
             self._wait()
         (self._out / LATEST).unlink(missing_ok=True)  # the result's own last hour is newer
 
-    def _report(self, state: str) -> None:
-        now, receiver = time.time(), self._receiver
-        lag = max(receiver.lag, now - self._kept_up_at)
-        if state == "running":
-            free = shutil.disk_usage(self._out).free
-            self._raise(self._health.check(now, receiver.last_arrival or self._started, lag, free))
-        for gap in receiver.gaps[self._gaps_told :]:
-            self._gaps_told += 1
-            if gap.end - gap.start >= 60:
-                message = f"{span(gap.end - gap.start)} from {iso(gap.start)} are missing: {gap.reason}"
-                self._raise([notice("gap", message, gap.start)])
-        print_alerts(self._journal)
-        status = {
-            "source": receiver.source,
-            "state": "stopped" if state == "stopped" else "running",
-            "updated_at": iso(now),
-            "posts_received": receiver.posts,
-            "newest_post": iso(receiver.clock.newest),
-            "last_arrival": iso(receiver.last_arrival),
-            "ranked_until": iso(max(self._ranked_until, (self._closed + 1) * 3600) or None),
-            "lag_seconds": round(lag, 1),
-            "every_seconds": self._live.every,
-            "problems": [{"kind": kind, "message": text} for kind, text in self._health.problems.items()],
-            "gaps": self._gaps_told,
-        }
-        write_status(self._out, status)
+    def _lag(self) -> float:
+        return max(self._receiver.lag, time.time() - self._kept_up_at)
 
-    def _keep(self, alerts: Iterable[Json]) -> None:
-        self._raise(alerts)
-        self._journal.remember("announcer", self._announcer.save())
-
-    def _raise(self, alerts: Iterable[Json]) -> None:
-        raise_alerts(self._journal, alerts, is_due=bool(self._live.webhook))
+    def _publish(self, state: str) -> None:
+        self._reporter.publish(state, self._lag(), max(self._ranked_until, (self._closed + 1) * 3600))

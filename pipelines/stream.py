@@ -7,11 +7,11 @@ from groundswell.formats.reading import ReadOptions
 from groundswell.models.cursor import Cursor, Limits
 from groundswell.pipelines.detect import DetectEvents
 from groundswell.pipelines.settings import Settings
-from groundswell.transforms.commit import PRIVATE, CommitHours
+from groundswell.transforms.commit import STREAM_FILES, CommitHours
 from groundswell.transforms.folder import ReadParts, SharedFolder
 from groundswell.transforms.kafka import ReadKafka
 
-INHERITED = f"{PRIVATE}/inherited"  # a backfill's snapshot and open posts, if the stream continues one
+INHERITED = f"{STREAM_FILES}/inherited"  # a backfill's snapshot and open posts, if the stream continues one
 
 
 def stream_events(

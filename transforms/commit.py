@@ -1,7 +1,7 @@
 """The sink of a streaming job: closed hours as Parquet files, and their events as Kafka messages."""
 
 from collections import defaultdict
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 import apache_beam as beam
@@ -14,6 +14,7 @@ from apache_beam.metrics import Metrics
 from apache_beam.transforms.userstate import BagStateSpec, TimerSpec, on_timer
 from apache_beam.utils.timestamp import Timestamp
 
+from groundswell.formats.hours import hour_of, hour_start, iso
 from groundswell.formats.kafka import KafkaFeed, KafkaTopic
 from groundswell.formats.schema import COUNTS, HOUR_MICROS, OUTCOMES
 from groundswell.formats.store import SUMMARY, Json, summarise
@@ -21,7 +22,7 @@ from groundswell.transforms.folder import SharedFolder
 from groundswell.transforms.hourly import METRICS, SINK_DELAY, Keyed, end_of
 from groundswell.transforms.parts import PartCoder
 
-PRIVATE = ".stream"
+STREAM_FILES = ".stream"  # the folder of all that is not a table
 CLOSING = "closing"  # a part whose `hour` is the last of those that the source has just closed
 _EDITIONS = ("hashtags",)  # tables that are emitted whole each time
 
@@ -48,7 +49,7 @@ def committed_hour(folder: SharedFolder) -> int:
 
 def _last_hour(summary: Json) -> int:
     until = summary["closed_until"]
-    return int(datetime.fromisoformat(until).timestamp()) // 3600 - 1 if until else -1
+    return hour_of(datetime.fromisoformat(until)) - 1 if until else -1
 
 
 class _CommitFn(beam.DoFn):
@@ -92,7 +93,7 @@ class _CommitFn(beam.DoFn):
         counts = tables.pop("counts", COUNTS.empty_table())
         notes = tables.pop("notes")["note"].to_pylist() if "notes" in tables else []
         for name, table in tables.items():
-            path = f"{name}/{_start_of(hour):%Y-%m-%d/%H}.parquet"
+            path = f"{name}/{hour_start(hour):%Y-%m-%d/%H}.parquet"
             with self._folder.create(path) as file:
                 pq.write_table(table, file, compression="zstd")
             if name in _EDITIONS:
@@ -101,7 +102,7 @@ class _CommitFn(beam.DoFn):
         if self._results and "events" in tables:
             self._publish(self._results, tables["events"])
         summary |= summarise(pa.concat_tables([_counts(summary), counts]))
-        summary["closed_until"] = f"{_start_of(hour + 1):%Y-%m-%dT%H:%M:%SZ}"
+        summary["closed_until"] = iso((hour + 1) * 3600)
         summary["notes"] = sorted({*summary["notes"], *notes})
         summary["tables"] = sorted({*summary["tables"], *tables})
         self._folder.write_json(SUMMARY, summary)
@@ -113,10 +114,6 @@ class _CommitFn(beam.DoFn):
         keys = [f"{row['hour']:%Y-%m-%dT%H}/{row['cluster_id_then']}" for row in rows]
         self._feed = self._feed or KafkaFeed(topic)
         self._feed.send([msgspec.json.encode(row) for row in rows], keys)
-
-
-def _start_of(hour: int) -> datetime:
-    return datetime.fromtimestamp(hour * 3600, UTC)
 
 
 def _counts(summary: Json) -> pa.Table:

@@ -12,7 +12,7 @@ from groundswell.formats.kafka_reader import KafkaReader, Messages
 from groundswell.formats.reading import NOTES, ReadOptions
 from groundswell.models.cursor import Cursor, Decision, Limits, Partition
 from groundswell.models.stage import Outputs
-from groundswell.transforms.commit import CLOSING, PRIVATE, committed_hour
+from groundswell.transforms.commit import CLOSING, STREAM_FILES, committed_hour
 from groundswell.transforms.folder import SharedFolder
 from groundswell.transforms.hourly import METRICS
 
@@ -42,7 +42,7 @@ class Turns:
         if len(cursor.closings) == LEAD and cursor.closings[0] > self._committed:
             time.sleep(TURN_SECONDS / 2)
             return
-        path = f"{PRIVATE}/decisions/{cursor.decisions // 1000}/{cursor.decisions}.json"
+        path = f"{STREAM_FILES}/decisions/{cursor.decisions // 1000}/{cursor.decisions}.json"
         data = self._folder.read(path)
         recorded = msgspec.json.decode(data, type=Decision) if data else None
         self._discover(cursor)

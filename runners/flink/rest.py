@@ -24,9 +24,8 @@ class Flink:
     def version(self) -> str:
         return str(self.get("config")["flink-version"])
 
-    def slots(self, kind: str = "total") -> int:
-        """How many there are in "total", or "available"."""
-        return int(self.get("overview")[f"slots-{kind}"])
+    def slots(self) -> int:
+        return int(self.get("overview")["slots-total"])
 
     def jobs(self, name: str) -> dict[str, str]:
         """The state of each job of this name, by id."""

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+_TABLES_OF_POSTS = ("posts", "late", "overflow")
 # Text is dropped unless it is listed here, so a column that is added later cannot leak.
 _TEXT_OF_POSTS = {"language", "cluster_id", "cluster_id_then", "hashtags"}
 _TEXT = _TEXT_OF_POSTS | {
@@ -16,7 +17,7 @@ _TEXT = _TEXT_OF_POSTS | {
 
 def redact(name: str, table: pa.Table) -> pa.Table:
     """One of a result's tables with only its numbers, times, cluster ids, terms and verdicts."""
-    text = _TEXT_OF_POSTS if name in ("posts", "late") else _TEXT  # a kept column may have any name
+    text = _TEXT_OF_POSTS if name in _TABLES_OF_POSTS else _TEXT  # a kept column may have any name
     table = table.select(
         [
             field.name

@@ -3,10 +3,12 @@
 import numpy as np
 
 from groundswell.formats.arrays import Array
+from groundswell.formats.display import one_line
 from groundswell.models.hashtags.days import to_date
 from groundswell.models.hashtags.timing import weekdays
 
 WIDTH = 53
+POST_CHARACTERS = 300
 
 
 def card(spelling: str, counts: Array, volume: Array, first_day: int, texts: list[str]) -> str:
@@ -19,7 +21,7 @@ def card(spelling: str, counts: Array, volume: Array, first_day: int, texts: lis
         f"stream   {sketch(volume)}  {to_date(days[0])} to {to_date(days[-1])}",
         "busiest  " + ", ".join(f"{to_date(days[day])} ({counts[day]})" for day in busiest),
         "Mon-Sun  " + " ".join(map(str, by_weekday)),
-        *("> " + " ".join(text.split()) for text in texts),
+        *(f"> {one_line(text, POST_CHARACTERS)}" for text in texts),
     ]
     return "\n".join(lines)
 

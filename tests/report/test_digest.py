@@ -153,8 +153,9 @@ def test_redacted_tables_hold_no_author_or_post(result, posts):
     assert "'earthquake'" in "\n".join(values)
 
 
-def test_a_kept_column_is_redacted_whatever_its_name():
-    assert redact("posts", pa.table({"language": ["en"], "note": ["Jo Bloggs"]})).column_names == ["language"]
+@pytest.mark.parametrize("name", ["posts", "late", "overflow"])
+def test_a_kept_column_is_redacted_whatever_its_name(name):
+    assert redact(name, pa.table({"language": ["en"], "note": ["Jo Bloggs"]})).column_names == ["language"]
 
 
 def test_a_result_without_clusters_has_a_report(tmp_path):

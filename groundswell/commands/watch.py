@@ -21,7 +21,10 @@ _ONLY_DIRECT = (
     *("every", "retain", "overwrite", "webhook", "stale_after", "max_lag", "min_disk"),
     *("min_probability", "min_authors", "language", "keyword", "min_history"),
 )
-_ONLY_FLINK = ("flink_master", "beam_option", "kafka_start", "results_topic", "from_result", "detach")
+_ONLY_FLINK = (
+    *("flink_master", "parallelism", "beam_option"),
+    *("kafka_start", "results_topic", "from_result", "idle", "detach"),
+)
 
 
 def register(commands: Commands) -> None:
@@ -64,7 +67,7 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
         if getattr(arguments, name) <= 0:
             raise GroundswellError(f"--{name.replace('_', '-')} must be more than 0")
     if arguments.runner == "flink":
-        refuse((*_ONLY_DIRECT, "to_kafka"), "does not go with --runner flink")
+        refuse((*_ONLY_DIRECT, "to_kafka", "silence"), "does not go with --runner flink")
         flink.watch(arguments, settings_from(arguments), read_options(arguments))
         return
     refuse(_ONLY_FLINK, "goes with --runner flink")

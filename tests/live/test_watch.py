@@ -126,6 +126,7 @@ def test_a_running_watch_erases_on_notice_and_request_and_says_when_it_is_stale(
         (["-", "--min-probability", "80"], "between 0 and 1"),
         (["-", "--language", "english"], "not a language code"),
         (["-", "--runner", "flink", "--every", "5m"], "--every does not go with --runner flink"),
+        (["-", "--idle", "5"], "--idle goes with --runner flink"),
         (["kafka://127.0.0.1:1/posts"], "goes with --runner flink"),
     ],
 )

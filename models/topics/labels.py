@@ -14,7 +14,7 @@ _NO = {
 }  # fmt: skip
 
 
-def read_labels(column: pa.ChunkedArray, positive: str | None = None) -> tuple[Array, Array]:
+def parse_labels(column: pa.ChunkedArray, positive: str | None = None) -> tuple[Array, Array]:
     """Which rows have a label, and whether each row is relevant.
 
     Args:

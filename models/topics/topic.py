@@ -147,12 +147,9 @@ class Topic:
         """A post whose language is unknown gets the benefit of the doubt."""
         if not self.settings.languages:
             return np.zeros(len(posts), bool)
-        given = (
-            posts["language"]
-            if "language" in posts.column_names
-            else pa.chunked_array([pa.nulls(len(posts))])
-        )
-        languages = given.cast(pa.string()).combine_chunks()
+        languages = pa.nulls(len(posts), pa.string())
+        if "language" in posts.column_names:
+            languages = posts["language"].cast(pa.string()).combine_chunks()
         blank = pa.array(worth_a_guess & np.asarray(languages.is_null()))
         guesses = guess_languages(posts["text"].filter(blank).fill_null(""))
         languages = pc.replace_with_mask(languages, blank, guesses).fill_null(UNKNOWN)

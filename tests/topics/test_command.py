@@ -10,7 +10,7 @@ import pytest
 from groundswell.cli import main
 from groundswell.formats.errors import GroundswellError
 from groundswell.models.topics import Settings, Topic
-from groundswell.models.topics.labels import read_labels
+from groundswell.models.topics.labels import parse_labels
 
 
 @pytest.fixture(autouse=True)
@@ -82,14 +82,14 @@ def test_scoring_imports_neither_beam_nor_opencv():
 
 
 def test_labels_as_people_write_them():
-    has_label, labels = read_labels(
+    has_label, labels = parse_labels(
         pa.chunked_array([[" On-topic", "off_topic", "1.0", "FALSE", "Yes", None]])
     )
     assert has_label.tolist() == [True] * 5 + [False]
     assert labels.tolist() == [True, False, True, False, True, False]
-    assert read_labels(pa.chunked_array([["Flood", "fire"]]), "flood")[1].tolist() == [True, False]
+    assert parse_labels(pa.chunked_array([["Flood", "fire"]]), "flood")[1].tolist() == [True, False]
     with pytest.raises(GroundswellError, match="'maybe'"):
-        read_labels(pa.chunked_array([["yes", "no", "maybe"]]))
+        parse_labels(pa.chunked_array([["yes", "no", "maybe"]]))
 
 
 def test_settings_survive_being_written():

@@ -7,12 +7,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+from apache_beam.testing import test_stream
 from apache_beam.testing.util import assert_that, equal_to
 
 from groundswell.formats.arrays import pack, unpack
 from groundswell.models.topics import TopicGate, feedback
+from groundswell.transforms.hourly import GATE_DELAY, end_of
 from groundswell.transforms.parts import Part
 from groundswell.transforms.topic import KeepTopic
+from support import collect, outcomes
+from support import rows as rows_in
 
 
 def table(rows):
@@ -157,3 +161,25 @@ def test_transform_keeps_the_relevant_posts(narrow, tmp_path):
         )
         sizes = parts | beam.Map(lambda part: (part.name, len(part.table)))
         assert_that(sizes, equal_to([("posts", 13), ("counts", 1), ("seed_changes", 1), ("snapshot", 1)]))
+
+
+def test_a_stream_gives_the_batch_result(narrow, tmp_path):
+    narrow.save(tmp_path)
+    seeded_later = [(hour, "levee sandbags") for hour in (0, 1, 40, 41)]
+    posts = table(hour_of(0, "flood levee") + hour_of(1, "flood bridge") + seeded_later)
+    source = test_stream.TestStream().with_output_types(Part)
+    # Hour 1 arrives before hour 0, and must wait for its seed. Each hour comes in two parts.
+    for arriving, closing in (([1, 0], 0), ([], 1), ([40], 40), ([41], 41)):
+        for hour in arriving:
+            own = posts.filter(pc.field("hour") == hour)
+            source.add_elements([Part("posts", own[1:]), Part("posts", own[:1])])
+        source.advance_watermark_to(end_of(closing, GATE_DELAY + 1))
+    source.advance_watermark_to_infinity()
+
+    streamed = collect(lambda pipeline: pipeline | source | KeepTopic(tmp_path, streaming=True), True)
+    batch = collect(lambda pipeline: pipeline | beam.Create([Part("posts", posts)]) | KeepTopic(tmp_path))
+    for name in ("posts", "seed_changes"):
+        assert rows_in(streamed, name) == rows_in(batch, name)
+    assert outcomes(streamed) == outcomes(batch)
+    assert [row["hour"] for row in rows_in(streamed, "posts") if row["text"] == "levee sandbags"] == [1, 40]
+    assert sum(part.name == "posts" for part in streamed) == 3  # hour by hour

@@ -14,7 +14,7 @@ from sklearn.naive_bayes import MultinomialNB
 from groundswell.formats.arrays import Array
 from groundswell.formats.errors import GroundswellError
 from groundswell.models.events.classifier import EventModel, probability
-from groundswell.models.events.fitting import Folds, Penalties, folds
+from groundswell.models.events.fitting import Folds, Penalties, folds, strings
 from groundswell.models.events.training import FOLDS, train
 
 KS = (5, 10, 20)
@@ -33,7 +33,7 @@ def evaluate(rows: pa.Table, model: EventModel) -> dict[str, Any]:
 
 def evaluate_by_source(rows: pa.Table, jobs: int) -> dict[str, Any]:
     """Scores each source with a model, and an NB-Text, trained on the other sources alone."""
-    sources = np.array(rows["source"].to_pylist())
+    sources = strings(rows, "source")
     splits = [
         (np.flatnonzero(sources != name), np.flatnonzero(sources == name)) for name in np.unique(sources)
     ]
@@ -73,7 +73,7 @@ def _nb_text(rows: pa.Table, labels: Array, splits: Folds) -> Array:
 
 
 def _report(rows: pa.Table, probabilities: Array, cutoffs: Array, splits: Folds) -> dict[str, Any]:
-    labels, sources, samples = (np.array(rows[name].to_pylist()) for name in ("label", "source", "sample"))
+    labels, sources, samples = (strings(rows, name) for name in ("label", "source", "sample"))
     is_event, decided, growth = labels == "event", labels != "ambiguous", rows["growth"].to_numpy()
     nb_text = _nb_text(rows, labels, splits)
     verdicts = {"groundswell": probabilities >= cutoffs, "nb_text": nb_text >= 0.5}

@@ -32,26 +32,30 @@ class Penalties:
     lexicon: float = 3.0
 
 
+def strings(rows: pa.Table, column: str) -> Array:
+    return np.array(rows[column].to_pylist())
+
+
 def folds(rows: pa.Table, count: int) -> Folds:
     """Training and test rows, with no cluster and no period of a source on both sides.
 
     A period is the longest of a week, a day and an hour that gives enough of them.
     """
-    clusters = np.unique(np.array(rows["cluster_id"].to_pylist()), return_inverse=True)[1]
-    sources = np.unique(np.array(rows["source"].to_pylist()), return_inverse=True)[1]
+    clusters = np.unique(strings(rows, "cluster_id"), return_inverse=True)[1]
+    sources = np.unique(strings(rows, "source"), return_inverse=True)[1]
     hours = rows["hour"].to_numpy().astype("datetime64[h]").astype(np.int64)
     firsts = np.full(len(rows), hours.max())
     np.minimum.at(firsts, clusters, hours)
     choices = [sources << 32 | firsts[clusters] // length for length in (168, 24, 1)]
     groups = next((groups for groups in choices if len(set(groups)) >= 2 * count), clusters)
-    is_event = np.array(rows["label"].to_pylist()) == "event"
+    is_event = strings(rows, "label") == "event"
     splitter = StratifiedGroupKFold(min(count, np.bincount(is_event).min()), shuffle=True, random_state=0)
     return [(train, test) for train, test in splitter.split(groups, is_event, groups) if len(test)]
 
 
 def fit(rows: pa.Table, penalties: Penalties, rivals: dict[str, list[str]]) -> EventModel:
     """An uncalibrated model with an SVM against each rival, which stands for some labels."""
-    labels = np.array(rows["label"].to_pylist())
+    labels = strings(rows, "label")
     names = [
         "wording",
         *(name for name in rows.column_names if reason_for(name) in REASONS and name not in UNUSED),
@@ -82,8 +86,8 @@ def calibration(rows: pa.Table, held_out: Array, rivals: dict[str, list[str]]) -
 
     Those are the shares among the randomly sampled rows, if there are enough. Ambiguous is not an event.
     """
-    labels = np.char.replace(np.array(rows["label"].to_pylist()), "ambiguous", "other")
-    is_random = np.array(rows["sample"].to_pylist()) == "random"
+    labels = np.char.replace(strings(rows, "label"), "ambiguous", "other")
+    is_random = strings(rows, "sample") == "random"
     natural = labels[is_random] if is_random.sum() >= MIN_NATURAL_SAMPLE else labels
     curves = []
     for scores, covered in zip(held_out, rivals.values(), strict=True):
@@ -102,8 +106,8 @@ def balance(rows: pa.Table) -> Array:
 
     Fast-growing clusters weigh more, since they are the ones that reach the top of an hour.
     """
-    is_event = np.array(rows["label"].to_pylist()) == "event"
-    cells = 2 * np.unique(np.array(rows["source"].to_pylist()), return_inverse=True)[1] + is_event
+    is_event = strings(rows, "label") == "event"
+    cells = 2 * np.unique(strings(rows, "source"), return_inverse=True)[1] + is_event
     growth = rows["growth"].to_numpy().clip(max=FAST_GROWTH)
     weights = np.log2(1 + growth) / np.sqrt(np.bincount(cells)[cells] + MIN_EXAMPLES)
     return np.asarray(weights * len(rows) / 2 / np.bincount(is_event, weights)[is_event.astype(int)])
@@ -112,7 +116,7 @@ def balance(rows: pa.Table) -> Array:
 def _fit_against(
     rows: pa.Table, words: sparse.csr_matrix, names: list[str], penalties: Penalties
 ) -> tuple[Array, Array, Array, float, Array]:
-    is_event, weights = np.array(rows["label"].to_pylist()) == "event", balance(rows)
+    is_event, weights = strings(rows, "label") == "event", balance(rows)
 
     def lexicon(chosen: Array) -> Array:
         regression = LogisticRegression(C=penalties.lexicon, solver="liblinear", random_state=0)
@@ -145,7 +149,6 @@ def _basis(values: Array) -> tuple[Array, Array]:
     ordered = np.sort(values)
     knots = np.unique(np.quantile(ordered, np.linspace(0.01, 0.99, KNOTS), method="nearest"))
     knots = np.pad(knots, (0, KNOTS - len(knots)), mode="edge")
-    ranks = (np.searchsorted(ordered, knots, "left") + np.searchsorted(ordered, knots, "right")) / (
-        2 * len(values)
-    )
+    below, up_to = np.searchsorted(ordered, knots, "left"), np.searchsorted(ordered, knots, "right")
+    ranks = (below + up_to) / (2 * len(values))
     return knots, np.stack([ranks, 0.7 * np.abs(ranks - 0.5), 2 * np.maximum(ranks - 0.8, 0)], axis=1)

@@ -60,11 +60,10 @@ def sample(result: Result, count: int, seed: int) -> pa.Table:
 
 def training_rows(result: Result, candidates: pa.Table, samples: list[str]) -> pa.Table:
     """The candidates' features, with a `key`, a `card` to show, and their posts' terms for NB-Text."""
-    posts = result.table("posts")
-    posts = posts.filter(pc.is_in(posts["cluster_id"], candidates["cluster_id"].combine_chunks()))
-    posts = posts.combine_chunks()
-    finals = pc.index_in(posts["cluster_id"], candidates["cluster_id"].combine_chunks()).to_numpy()
-    places = pc.index_in(candidates["cluster_id"], candidates["cluster_id"].combine_chunks()).to_pylist()
+    posts, clusters = result.table("posts"), candidates["cluster_id"].combine_chunks()
+    posts = posts.filter(pc.is_in(posts["cluster_id"], clusters)).combine_chunks()
+    finals = pc.index_in(posts["cluster_id"], clusters).to_numpy()
+    places = pc.index_in(clusters, clusters).to_pylist()
     merges = {merge["old_id"]: merge for merge in result.table("merges").to_pylist()}
     extras = []
     for candidate, name, place in zip(candidates.to_pylist(), samples, places, strict=True):
@@ -73,7 +72,7 @@ def training_rows(result: Result, candidates: pa.Table, samples: list[str]) -> p
             {
                 "key": _key(candidate["hour"], candidate["cluster_id_then"]),
                 "sample": name,
-                **_read(members, candidate),
+                **_card_and_terms(members, candidate),
             }
         )
     rows = candidates.select([name for name in candidates.column_names if name not in _LEFT_OUT])
@@ -130,7 +129,7 @@ def _members(posts: pa.Table, candidate: dict[str, Any], merges: dict[str, dict[
     return posts.filter(pc.and_(is_member, is_earlier))[-READ_POSTS:]
 
 
-def _read(members: pa.Table, candidate: dict[str, Any]) -> dict[str, Any]:
+def _card_and_terms(members: pa.Table, candidate: dict[str, Any]) -> dict[str, Any]:
     tokens = tokenise(members.select(POST.names))
     terms = pc.list_flatten(tokens["terms"]).to_pylist()
     spellings = dict(zip(terms, pc.list_flatten(tokens["spellings"]).to_pylist(), strict=True))

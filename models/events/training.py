@@ -13,7 +13,7 @@ from sklearn.metrics import f1_score, log_loss
 from groundswell.formats.arrays import Array
 from groundswell.formats.errors import GroundswellError
 from groundswell.models.events.classifier import EventModel, probability
-from groundswell.models.events.fitting import MIN_EXAMPLES, Penalties, calibration, fit, folds
+from groundswell.models.events.fitting import MIN_EXAMPLES, Penalties, calibration, fit, folds, strings
 
 FOLDS = 10
 CUTOFFS = (0.25, 0.3, 0.35, 0.4, 0.45, 0.5)
@@ -28,7 +28,7 @@ def train(
     Its cutoff is the strictest whose held-out macro F1 is within a standard error of the best.
     """
     rows = rows.sort_by([("source", "ascending"), ("key", "ascending")])
-    labels = np.array(rows["label"].to_pylist())
+    labels = strings(rows, "label")
     counts = Counter(labels.tolist())
     if min(counts["event"], counts["platform"] + counts["other"]) < MIN_EXAMPLES:
         raise GroundswellError(

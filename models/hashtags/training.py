@@ -4,7 +4,7 @@ A labelled row holds a histogram and its stream's volume, not features, so label
 features.
 """
 
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,7 @@ from groundswell.models.hashtags.days import to_date, uses
 from groundswell.models.hashtags.features import Featuriser
 from groundswell.models.hashtags.reading import histograms
 from groundswell.models.hashtags.verdicts import shortfall
+from groundswell.models.result import Result
 
 LABELS = ("spike", "periodic", "none", "ambiguous")  # ambiguous rows are counted, and otherwise left out
 MIN_TAGS_PER_KIND = 10
@@ -32,10 +33,6 @@ SAMPLE = pa.schema(
         ("volume", pa.list_(pa.int32())),
     ]
 )
-
-
-class Result(Protocol):
-    def table(self, name: str) -> pa.Table: ...
 
 
 def sample(result: Result, count: int, seed: int) -> pa.Table:

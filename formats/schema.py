@@ -52,13 +52,5 @@ def cluster_ids(hashes: np.ndarray) -> pa.Array:
 
 
 # Columns that stages add to posts. A kept column may not take one of these names.
-WORKING_COLUMNS = (
-    "hour",
-    "order",
-    "terms",
-    "spellings",
-    "marks",
-    "traits",
-    "fragment"
-)
+WORKING_COLUMNS = ("hour", "order", "terms", "spellings", "marks", "traits", "fragment")
 ADDED_COLUMNS = ("hashtags", "cluster_id", "cluster_id_then")

@@ -67,7 +67,9 @@ def first_half(
         )
     )
     threshold = settings.threshold or read_model(settings.model_bytes()).threshold
-    cluster = ClusterPosts(shards=settings.shards, threshold=threshold, streaming=streaming, snapshots=snapshots)
+    cluster = ClusterPosts(
+        shards=settings.shards, threshold=threshold, streaming=streaming, snapshots=snapshots
+    )
     return [*outputs, posts | cluster] | "First half" >> beam.Flatten()
 
 

@@ -49,7 +49,9 @@ class LocalRunner:
 
         return self._first.run([Part(*named) for named in tables])
 
-    def second_half(self, settings: Settings, parts: Sequence["Part"], carried: Sequence[Named]) -> list["Part"]:
+    def second_half(
+        self, settings: Settings, parts: Sequence["Part"], carried: Sequence[Named]
+    ) -> list["Part"]:
         """Completes what `first_half` returned."""
         self.build(settings)
         from groundswell.pipelines.detect import HANDED_ON

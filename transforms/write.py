@@ -6,8 +6,8 @@ import uuid
 import apache_beam as beam
 import pyarrow.parquet as pq
 
+from groundswell.formats.carried import OPEN_POSTS, SNAPSHOT
 from groundswell.transforms.folder import SharedFolder
-from groundswell.transforms.hourly import OPEN_POSTS, SNAPSHOT
 from groundswell.transforms.parts import Part
 
 

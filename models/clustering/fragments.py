@@ -78,7 +78,9 @@ class Fragments:
 
     def load(self, arrays: Arrays) -> None:
         centroids = Bags.load(arrays, "centroids")
-        self._state = _State(arrays["fragments"], centroids, Frequencies.load(arrays), QueryTerms.load(arrays))
+        self._state = _State(
+            arrays["fragments"], centroids, Frequencies.load(arrays), QueryTerms.load(arrays)
+        )
 
 
 @kernel

@@ -98,7 +98,9 @@ def learn(known: Frequencies, entries: Array, documents: int) -> Frequencies:
         used += terms[slot] == 0
         terms[slot] = entry.key
         counts[slot] += unit
-    return Frequencies(terms, counts, used, unit / KEPT_PER_HOUR, (known.documents + documents) * KEPT_PER_HOUR)
+    return Frequencies(
+        terms, counts, used, unit / KEPT_PER_HOUR, (known.documents + documents) * KEPT_PER_HOUR
+    )
 
 
 @kernel

@@ -13,9 +13,9 @@ from groundswell.formats.display import one_line
 from groundswell.formats.errors import GroundswellError
 from groundswell.formats.labels import add_items, read_labels, with_labels, write_labels
 from groundswell.formats.schema import POST
+from groundswell.models.bags import Bags
 from groundswell.models.events.classifier import VERDICT_COLUMNS
 from groundswell.models.result import Result
-from groundswell.models.bags import Bags
 from groundswell.models.text import tokenise
 
 LABELS = ("event", "platform", "other", "ambiguous")

@@ -112,7 +112,9 @@ def best_exponential(hours: Array, counts: Array, totals: Array) -> tuple[float,
 def _one_term(hours: Array, counts: Array, totals: Array) -> _History:
     places = np.flatnonzero(counts)
     before = np.concatenate((np.zeros(1), totals)).cumsum()
-    return _History(hours.astype(np.int64), before, places.astype(np.int32), counts[places].astype(np.float64))
+    return _History(
+        hours.astype(np.int64), before, places.astype(np.int32), counts[places].astype(np.float64)
+    )
 
 
 @inlined
@@ -151,7 +153,14 @@ def _fit_window(hours: Array, now: int, curves: Array) -> tuple[int, Array]:
 
 @inlined
 def _fit(
-    history: _History, start: int, stop: int, first: int, now: int, curves: Array, norms: Array, products: Array
+    history: _History,
+    start: int,
+    stop: int,
+    first: int,
+    now: int,
+    curves: Array,
+    norms: Array,
+    products: Array,
 ) -> tuple[float, float, float]:
     hours, posts_before, places, counts = history
     products[:] = summed = squares = 0.0
@@ -164,7 +173,10 @@ def _fit(
             while earlier >= start and places[earlier] >= since:
                 count += counts[earlier]
                 earlier -= 1
-            share, ago = count / (posts_before[at + 1] - posts_before[since]), np.uint64(hours[now] - hours[at])
+            share, ago = (
+                count / (posts_before[at + 1] - posts_before[since]),
+                np.uint64(hours[now] - hours[at]),
+            )
             summed, squares = summed + share, squares + share**2
             for rate in range(len(RATES)):
                 products[rate] += share * curves[ago, rate]
@@ -200,7 +212,9 @@ def _measure(
                         stops[term] += 1
                     start, stop = starts[term], stops[term]
                     deviations[query, rank] = _deviation(history, start, stop, first, now)
-                    fits[query, rank] = _fit(history, start, stop, first_fitted, now, curves, norms, products)[0]
+                    fits[query, rank] = _fit(
+                        history, start, stop, first_fitted, now, curves, norms, products
+                    )[0]
                     depths[query] = now - first
             query += 1
     return deviations, fits, depths

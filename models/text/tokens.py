@@ -126,7 +126,11 @@ def _spread(post_offsets: Array, codes: Array, skipped: Array, meanings: Bags) -
     most = 0
     for code in codes:
         most += word_offsets[code + 1] - word_offsets[code]
-    offsets, entries, sources = np.zeros(len(post_offsets), np.int64), np.empty(most, ENTRY), np.empty(most, np.int32)
+    offsets, entries, sources = (
+        np.zeros(len(post_offsets), np.int64),
+        np.empty(most, ENTRY),
+        np.empty(most, np.int32),
+    )
     filled = 0
     for post in range(len(post_offsets) - 1):
         sieve = 0  # a bit for each term so far, which spares most terms the search

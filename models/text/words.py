@@ -123,7 +123,9 @@ def _scan(bounds: Array, data: Array, groups: Array, classes: Array) -> tuple[Ar
                 stop = after = _skip(data, after, end, classes, 1 << kind)
                 if after < end and data[after] == _SPACE:  # the commonest case, which saves a turn
                     after, kind = after + 1, GAP
-                elif after + 2 < end and data[after] == _COLON and data[after + 1] == data[after + 2] == _SLASH:
+                elif (
+                    after + 2 < end and data[after] == _COLON and data[after + 1] == data[after + 2] == _SLASH
+                ):
                     start, stop = after, after + 3
                     while after < end and _SPACE < data[after] < 0x80:
                         after += 1
@@ -154,7 +156,9 @@ def _scan(bounds: Array, data: Array, groups: Array, classes: Array) -> tuple[Ar
 
 
 @kernel
-def _split(bounds: Array, data: Array, groups: Array, classes: Array) -> tuple[Array, Array, Array, Array, Array]:
+def _split(
+    bounds: Array, data: Array, groups: Array, classes: Array
+) -> tuple[Array, Array, Array, Array, Array]:
     """Offsets, codes, and the vocabulary's groups, offsets and bytes."""
     offsets, hashes, spans = _scan(bounds, data, groups, classes)
     distinct, codes, _ = number(hashes)

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from groundswell.formats.arrays import Array
+from groundswell.formats.carried import OPEN_POSTS
 from groundswell.formats.hours import hour_of, hour_start
 from groundswell.formats.schema import HOUR_MICROS
 from groundswell.formats.spool import hours_of
 from groundswell.formats.store import Stored
-from groundswell.runners.direct import OPEN_POSTS
 from groundswell.runners.live.journal import Entry, Journal, spelled
 from groundswell.runners.live.notices import Deletion
 from groundswell.runners.live.status import LATEST

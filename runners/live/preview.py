@@ -14,19 +14,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from groundswell.formats.arrays import Arrays, unpack
+from groundswell.formats.carried import SNAPSHOT
 from groundswell.formats.schema import TIME
 from groundswell.models.clustering.fragments import Fragments, by_shard
 from groundswell.models.events.candidates import Candidates
-from groundswell.models.events.profiles import MIN_FLOOR
 from groundswell.models.events.classifier import read_model
 from groundswell.models.events.describe import Describe
+from groundswell.models.events.profiles import MIN_FLOOR
 from groundswell.models.events.ranking import Ranking
 from groundswell.models.events.volumes import count_terms
 from groundswell.models.intake import Intake, prepare
 from groundswell.models.stage import STATE_VERSION, Stage, Tables
 from groundswell.models.text import tokenise
 from groundswell.pipelines.settings import Settings
-from groundswell.formats.carried import SNAPSHOT
 from groundswell.runners.direct import Named
 from groundswell.runners.live.sample import Sample
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from groundswell.formats.carried import OPEN_POSTS
 from groundswell.formats.schema import POST
 from groundswell.formats.spool import hours_of
 from groundswell.models.intake import as_read
 from groundswell.models.stage import runs
 from groundswell.pipelines.settings import Settings
-from groundswell.formats.carried import OPEN_POSTS
 from groundswell.runners.direct import Named, Runner
 from groundswell.runners.live.journal import Journal
 from groundswell.runners.live.preview import Preview, Step

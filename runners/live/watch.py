@@ -16,6 +16,7 @@ from threading import Event
 
 import numpy as np
 
+from groundswell.formats.carried import OPEN_POSTS
 from groundswell.formats.display import one_line
 from groundswell.formats.errors import GroundswellError
 from groundswell.formats.export import write_table
@@ -23,7 +24,6 @@ from groundswell.formats.hours import iso
 from groundswell.formats.reading import ReadOptions
 from groundswell.formats.spool import hours_of
 from groundswell.pipelines.settings import Settings
-from groundswell.runners.direct import OPEN_POSTS
 from groundswell.runners.live.closing import Committed, slice_end
 from groundswell.runners.live.committer import Committer
 from groundswell.runners.live.journal import Journal

@@ -2,11 +2,12 @@
 
 import io
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from groundswell.formats.errors import GroundswellError
@@ -30,6 +31,16 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if isinstance(column, pa.ChunkedArray):
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     return column
+
+
+def sorted_by(table: pa.Table, columns: Sequence[str]) -> pa.Table:
+    """In ascending order. Most tables are so already, and are spared a sort and a copy."""
+    is_in_order = np.ones(max(len(table) - 1, 0), bool)
+    for name in reversed(columns):
+        before, after = table[name][:-1], table[name][1:]
+        is_less, is_equal = (np.asarray(test(before, after).fill_null(False)) for test in (pc.less, pc.equal))
+        is_in_order = is_less | is_equal & is_in_order
+    return table if is_in_order.all() else table.sort_by([(name, "ascending") for name in columns])
 
 
 def pack(arrays: Mapping[str, Array], kind: str, version: int, *, compress: bool = False) -> bytes:

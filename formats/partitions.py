@@ -7,12 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from groundswell.formats.arrays import sorted_by
 from groundswell.formats.commits import Commits
 from groundswell.formats.schema import HOUR_MICROS
 from groundswell.formats.store import Json, open_committed, time_column
 
 DAY_MICROS = 24 * HOUR_MICROS
-SMALL_ROWS = 50_000  # a file with fewer is joined by the rows that follow it
+SMALL_ROWS, SMALL_BYTES = 50_000, 1 << 20  # a file under both is joined by the rows that follow it
 _WITHIN_TIME = ("as_of", "rank", "id", "old_id", "language")
 # Dictionaries and statistics of values that seldom repeat cost time and save nothing.
 _REPETITIVE = {"language", "source", "file", "reason", "model", "why", "hour"}
@@ -34,7 +35,7 @@ class Partitions:
             return
         files = self.files.setdefault(name, [])
         closed = [file for file in files if not file["open"]]
-        if not provisional and closed and closed[-1]["rows"] < SMALL_ROWS:
+        if not provisional and closed and _is_small(closed[-1]):
             rows = pa.concat_tables([self._read(closed[-1]), rows], promote_options="default")
             self.drop(name, lambda file: file is closed[-1])
         self.files[name] += [self._write(name, days, provisional) for days in _whole_days(rows)]
@@ -90,8 +91,12 @@ class Partitions:
             rows, encoded, compression="zstd", use_dictionary=sorted(_REPETITIVE), write_statistics=statistics
         )
         with self._commits.create(entry["path"]) as file:
-            file.write(encoded.getvalue())
+            entry["bytes"] = file.write(encoded.getvalue())
         return entry
+
+
+def _is_small(file: Json) -> bool:
+    return bool(file["rows"] < SMALL_ROWS and file["bytes"] < SMALL_BYTES)
 
 
 def _times(rows: pa.Table) -> np.ndarray:
@@ -105,7 +110,7 @@ def _whole_days(rows: pa.Table) -> Iterator[pa.Table]:
         yield rows
         return
     order = [time, *(name for name in _WITHIN_TIME if name in rows.column_names)]
-    rows = rows.sort_by([(name, "ascending") for name in order])
+    rows = sorted_by(rows, order)
     days, start = _times(rows) // DAY_MICROS, 0
     while start < len(rows):
         stop = int(np.searchsorted(days, days[min(start + SMALL_ROWS, len(rows)) - 1], side="right"))

@@ -2,6 +2,7 @@
 
 import argparse
 import ctypes
+import gc
 import importlib
 import os
 import pkgutil
@@ -38,6 +39,8 @@ def keep_freed_memory() -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     keep_freed_memory()
+    gc.set_threshold(200_000)  # by default it spends 5% of a large run walking what the imports made
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and no matrix here is large
     arguments = build_parser().parse_args(argv)
     try:
         arguments.run(arguments)

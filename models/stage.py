@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 import pyarrow as pa
 
-from groundswell.formats.arrays import Array, Arrays, whole
+from groundswell.formats.arrays import Array, Arrays, sorted_by, whole
 
 STATE_VERSION = 1  # of what stages save
 Tables = Mapping[str, pa.Table]
@@ -41,11 +41,7 @@ def runs(*columns: Array) -> Array:
 
 def in_order(table: pa.Table, within_hour: str = "order") -> pa.Table:
     """Sorted by hour and then by a column, in one chunk."""
-    hours, places = table["hour"].to_numpy(), table[within_hour].to_numpy()
-    steps = np.diff(hours)
-    if not np.where(steps, steps > 0, np.diff(places) >= 0).all():
-        table = table.take(np.lexsort((places, hours)))
-    return table.combine_chunks()
+    return sorted_by(table, ["hour", within_hour]).combine_chunks()
 
 
 def matrix(column: pa.ChunkedArray) -> Array:

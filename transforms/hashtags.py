@@ -56,8 +56,8 @@ def _make_stage(model: bytes, time_zone: str, daily: bool, _key: str) -> Hashtag
 
 
 def _more(part: Part) -> Iterator[Keyed]:
-    if part.name == MORE:
-        yield "all", part
+    if part.name == MORE or part.provisional:  # only the judgement that includes those posts will be read
+        yield "all", Part(MORE, part.table.select(["hour"])[:1])
 
 
 def _count(part: Part, time_zone: str) -> Iterator[Keyed]:

@@ -71,7 +71,7 @@ def assign(
                 cosine = tally.dot / np.sqrt(tally.square) * youth(fragment.born, founder.last_hour)
                 # One word in common with one post is coincidence, unless that is all that both say.
                 if cosine > to_beat and (tally.shared > 1 or fragment.size > 1 or cosine > 0.99):
-                    best, best_dot, to_beat = np.int64(touched[rival]), tally.dot, cosine
+                    best, best_dot, to_beat = int(touched[rival]), tally.dot, cosine
             tally.dot, tally.shared = 0, 0
 
         is_new = best == count

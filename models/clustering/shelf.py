@@ -15,6 +15,7 @@ from groundswell.models.kernels import kernel
 
 SPAN = np.dtype([("start", np.int32), ("stop", np.int32)])
 LINK = np.dtype([("owner", np.int32), ("earlier", np.int32)])  # the term's entry before this one, or -1
+_CHAIN = np.dtype([("term", np.uint32), ("at", np.int32), ("later", np.int32)])
 POSTING = np.dtype([("owner", np.int32), ("weight", np.float32)])
 MAX_POSTINGS = 128  # a term lists the owners that used it last, so a dense hour costs no more per post
 GONE = np.iinfo(np.int64).min
@@ -90,25 +91,39 @@ def look_up(shelf: Shelf, keys: Array, room: Array, limit: int, hour: int) -> tu
         slot = slot_among(latest, terms, terms[at])
         links[at].earlier, latest[slot] = latest[slot], at
 
-    starts, ends = np.zeros(len(keys) + 1, np.int64), np.empty(len(keys), np.int64)
-    found = np.empty(min(filled + room.sum(), limit * len(keys)), POSTING)
-    newest_first = np.empty(limit, np.int64)
+    # All the chains advance together, a step at a time, so that none waits on memory or on a branch.
+    chains, walking = np.empty(len(keys), _CHAIN), 0
     for term, key in enumerate(keys):
-        at = later = latest[slot_among(latest, terms, key)]
-        count = 0
-        while at >= 0 and count < limit:
-            owner = links[at].owner
-            if spans[owner].start <= at and deadlines[owner] >= hour:
-                newest_first[count], later = at, at
-                count += 1
-            else:
-                links[later].earlier = links[at].earlier
-            at = links[at].earlier
-        ends[term] = starts[term] + count
+        chains[walking].term = term
+        chains[walking].at = chains[walking].later = latest[slot_among(latest, terms, key)]
+        walking += chains[walking].at >= 0
+    counts, most = np.zeros(len(keys), np.int64), min(filled, limit * len(keys))
+    hits, hit = np.empty((most + 1, 2), np.uint32), np.uint64(0)
+    while walking:
+        steps, walking = walking, 0
+        for step in range(steps):
+            term, link, later = chains[step].term, np.uint32(chains[step].at), np.uint32(chains[step].later)
+            owner, earlier = np.uint32(links[link].owner), links[link].earlier
+            is_live = (spans[owner].start <= link) & (deadlines[owner] >= hour)
+            hits[hit, 0], hits[hit, 1] = term, link
+            hit += np.uint64(is_live)
+            counts[term] += is_live
+            later = link if is_live else later
+            links[later].earlier = earlier  # which cuts a dead entry out
+            chain = chains[np.uint64(walking)]
+            chain.term, chain.at, chain.later = term, earlier, later
+            walking += (earlier >= 0) & (counts[term] < limit)
+
+    starts, ends = np.zeros(len(keys) + 1, np.int64), np.empty(len(keys), np.int64)
+    for term, count in enumerate(counts):
         starts[term + 1] = starts[term] + min(count + room[term], limit)
-        for age in range(count):
-            posting = found[ends[term] - 1 - age]
-            posting.owner, posting.weight = links[newest_first[age]].owner, entries[newest_first[age]].weight
+        counts[term] = ends[term] = starts[term] + count
+    found = np.empty(starts[-1], POSTING)
+    for newest_first in range(hit):
+        term, at = hits[newest_first, 0], hits[newest_first, 1]
+        counts[term] -= 1
+        posting = found[np.uint64(counts[term])]
+        posting.owner, posting.weight = links[at].owner, entries[at].weight
     return Shelf(deadlines, spans, entries, links, latest, filled, filled), Postings(starts, ends, found)
 
 

@@ -17,7 +17,7 @@ STRAY_TERMS, STRAY_AGE_HOURS = 3, 24
 
 
 class Describe(Stateless):
-    """Takes "assigned" posts, "members" and "measured"; yields "posts" to store, their "counts", and "described".
+    """Turns "assigned" posts, "members" and "measured" into "posts" to store, "counts" and "described".
 
     Headline and terms come from the cluster's posts of that hour, so no stage has to remember any text.
     """

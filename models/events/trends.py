@@ -141,7 +141,7 @@ def _deviation(history: _History, start: int, stop: int, first: int, now: int) -
 
 @kernel
 def _fit_window(hours: Array, now: int, curves: Array) -> tuple[int, Array]:
-    """The place of the first hour to fit, and each curve's sum of squares from there. All terms share these."""
+    """The place of the first hour to fit, and each curve's sum of squares from there, for all terms."""
     first, norms = now + 1, np.zeros(curves.shape[1])
     while first and hours[now] - hours[first - 1] < FIT_HOURS:
         first -= 1

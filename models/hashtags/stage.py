@@ -16,7 +16,7 @@ from groundswell.models.hashtags.verdicts import VERDICTS, judge
 from groundswell.models.stage import Outputs, Tables
 
 COUNTS, HASHTAGS, CHANGES = "hashtag_counts", "hashtags", "hashtag_changes"
-MORE = "more"  # another slice follows at once, so a judgement now would be wasted
+MORE = "more"  # more counts follow at once, so a judgement now would be wasted
 
 # Stored rows never change, so each judgement is a new edition of the table. The last day and the posts
 # seen on it so far put editions in order.
@@ -37,7 +37,7 @@ class HashtagStage:
         self._time_zone = time_zone
         self._daily = daily
         self._history = History()
-        self._events: dict[str, str] = {}  # the standing verdict of each tag that is an event
+        self._events: dict[str, str] | None = {}  # the standing verdict of each event, unless it is stale
 
     def advance(self, tables: Tables) -> Outputs:
         if COUNTS not in tables:
@@ -45,12 +45,15 @@ class HashtagStage:
         counts = tables[COUNTS].select(DAY_COUNTS.names)
         if MORE in tables:
             self._history.add(counts)
+            self._events = None
             return
+        if self._daily and self._events is None:
+            self._events = changes_since({}, self._edition())[1]
         for step in [rows for _, rows in split_days(counts)] if self._daily else [counts]:
             self._history.add(step)
             edition = self._edition()
             yield HASHTAGS, edition
-            changes, self._events = changes_since(self._events, edition)
+            changes, self._events = changes_since(self._events or {}, edition)
             if self._daily:
                 yield CHANGES, changes
 

@@ -69,10 +69,10 @@ def _credits_and_tags(offsets: Array, codes: Array, kinds: Array) -> tuple[Array
     tag_offsets, tags = np.zeros(len(offsets), np.int64), np.empty(len(codes) + 1, np.int64)
     count = 0
     for post in range(len(credits)):
-        previous = 0
+        previous = np.int64(0)
         for word in range(offsets[post], offsets[post + 1]):
             kind, tags[count] = np.int64(kinds[codes[word]]), codes[word]
-            count += kind >> TAG & 1
+            count += int(kind >> TAG & 1)
             if previous >> RT & kind >> NAME & 1:
                 is_credit[word - 1] = is_credit[word] = True
                 credits[post] += 1
@@ -121,7 +121,7 @@ def _analyse(written: pa.Array, kinds: Array, languages: Languages) -> tuple[Bag
 
 @kernel
 def _spread(post_offsets: Array, codes: Array, skipped: Array, meanings: Bags) -> tuple[Bags, Array]:
-    """Each post's distinct terms, and their places in `meanings`. Of a repeated term the heaviest use counts."""
+    """Each post's distinct terms, and their places in `meanings`. A repeated term's heaviest use counts."""
     word_offsets, terms = meanings
     most = 0
     for code in codes:

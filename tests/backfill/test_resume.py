@@ -15,7 +15,6 @@ import pytest
 import groundswell
 from groundswell import GroundswellError, Result, Settings
 from groundswell.formats.schema import OUTCOMES
-from groundswell.runners.backfill import ahead
 from groundswell.runners.steps import LostRecords
 from groundswell.runners.writer import open_writer
 
@@ -27,15 +26,8 @@ def test_slices_change_nothing(archive, unbroken, tmp_path, assert_same):
     assert Result(tmp_path).commit >= unbroken.commit + 2
 
 
-def test_slices_prepared_in_a_second_process_change_nothing(
-    archive, unbroken, tmp_path, assert_same, monkeypatch
-):
-    received = []
-    receive = ahead._receive
-    monkeypatch.setattr(ahead, "WORTH_A_PROCESS", 0)
-    monkeypatch.setattr(ahead, "_receive", lambda pipe: received.append(receive(pipe)) or received[-1])
-    assert_same(groundswell.detect(archive.halves, tmp_path, slice_posts=700), unbroken)
-    assert sum(len(posts) for posts in received if "hour" in posts.column_names) == 1200
+def test_slices_that_overlap_in_two_threads_change_nothing(archive, unbroken, tmp_path, assert_same):
+    assert_same(groundswell.detect(archive.halves, tmp_path, slice_posts=300), unbroken)
 
 
 def test_two_appended_halves_equal_one_run(archive, unbroken, tmp_path, assert_same):
@@ -94,13 +86,14 @@ def test_a_failure_at_any_write_is_resumed(archive, unbroken, tmp_path, assert_s
         assert not (out / ".state" / "spool").exists()
 
 
-def test_ctrl_c_inside_the_graph_stays_an_interrupt(archive, tmp_path, monkeypatch):
-    def interrupt(posts):
+@pytest.mark.parametrize("stage", ["intake.Intake", "events.candidates.Candidates"])
+def test_ctrl_c_in_either_half_of_the_graph_stays_an_interrupt(archive, tmp_path, monkeypatch, stage):
+    def interrupt(stage, tables):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("groundswell.models.intake.add_guesses", interrupt)
+    monkeypatch.setattr(f"groundswell.models.{stage}.advance", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        groundswell.detect(archive.whole, tmp_path)
+        groundswell.detect(archive.whole, tmp_path, slice_posts=300)
 
 
 def test_a_second_writer_is_refused_until_the_first_is_killed(archive, unbroken, tmp_path, assert_same):

@@ -7,19 +7,15 @@ import pyarrow as pa
 import pytest
 
 from groundswell.formats.arrays import pack, unpack
-from groundswell.models.bags import ENTRY, Bags
-from groundswell.models.clustering.assign import assign
-from groundswell.models.clustering.expiry import survivors
+from groundswell.models.clustering import link as linking
+from groundswell.models.clustering.assign import FRAGMENT, TALLY, assign
 from groundswell.models.clustering.fragments import Fragments
-from groundswell.models.clustering.link import link
+from groundswell.models.clustering.idf import hour_terms
+from groundswell.models.clustering.shelf import look_up, shelve
 from groundswell.models.intake import Intake, prepare
 from groundswell.models.text import tokenise
+from plain_bags import bags, random_rows
 from support import advance, post, stream, table
-
-
-def bags(rows):
-    entries = np.array([(key, weight, 1) for row in rows for key, weight in row.items()], ENTRY)
-    return Bags(np.cumsum([0, *map(len, rows)]), entries)
 
 
 def norm(vector):
@@ -28,11 +24,6 @@ def norm(vector):
 
 def cosine(one, other):
     return sum(weight * other.get(key, 0) for key, weight in one.items()) / (norm(one) * norm(other))
-
-
-def random_rows(rng, count, terms=60):
-    keys = [key * 0x9E3779B97F4A7C15 % 2**62 for key in range(1, terms)]
-    return [{key: rng.uniform(0.5, 2) for key in rng.sample(keys, rng.randint(1, 7))} for _ in range(count)]
 
 
 def brute_force(centroids, sizes, youth, posts, frequencies, documents, threshold):
@@ -65,16 +56,32 @@ def brute_force(centroids, sizes, youth, posts, frequencies, documents, threshol
     return chosen
 
 
+def assigned(centroids, sizes, ages, posts, frequencies, documents, threshold, postings):
+    """The kernel's choices in hour 1000."""
+    old, posts = len(centroids), bags(posts)
+    fragments = np.zeros(old + len(posts.offsets) - 1, FRAGMENT)
+    fragments["born"], fragments["last_hour"] = 1000 << 32, 1000
+    fragments["born"][:old], fragments["size"][:old] = [1000 - age << 32 for age in ages], sizes
+    tallies = np.zeros(len(fragments), TALLY)
+    tallies["square"][:old] = [norm(row) ** 2 for row in centroids]
+    terms = hour_terms(posts.entries)
+    shelf = shelve(bags(centroids), np.full(len(fragments), 1000))
+    _, found = look_up(shelf, terms.keys, terms.posts, postings, 1000)
+    known = np.array([frequencies[key] for key in terms.keys.tolist()], float)
+    founders = fragments[old:].copy()
+    return assign(
+        fragments, tallies, old, found, posts, founders, terms.numbers, known, documents, threshold
+    )[0]
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_the_kernel_agrees_with_brute_force(seed):
     rng = random.Random(seed)
     centroids, posts = random_rows(rng, 10), random_rows(rng, 150)
-    sizes, youth = [rng.randint(1, 3) for _ in centroids], [rng.uniform(0.5, 1) for _ in centroids]
+    sizes, ages = [rng.randint(1, 3) for _ in centroids], [rng.randrange(144) for _ in centroids]
     frequencies = Counter({key: rng.randrange(300) for terms in posts for key in terms})
-    per_entry = np.array([frequencies[key] for terms in posts for key in terms], float)
-    chosen, _, _ = assign(
-        bags(centroids), np.array(sizes), np.array(youth), bags(posts), per_entry, 5000.0, 0.4, 128
-    )
+    chosen = assigned(centroids, sizes, ages, posts, frequencies, 5000.0, 0.4, postings=128)
+    youth = [1 / (1 + (age / 144) ** 3) for age in ages]
     expected = brute_force(centroids, sizes, youth, posts, frequencies, 5000.0, 0.4)
     assert chosen.tolist() == expected
     assert 20 < len(set(expected)) < 120
@@ -83,24 +90,16 @@ def test_the_kernel_agrees_with_brute_force(seed):
 def test_full_posting_lists_still_find_a_recent_copy():
     rng = random.Random(0)
     posts = [row for terms in random_rows(rng, 400, terms=30) for row in (terms, terms)]
-    entries = sum(map(len, posts))
-    chosen, _, _ = assign(
-        bags([]), np.zeros(0, int), np.zeros(0), bags(posts), np.zeros(entries), 0.0, 0.3, 4
-    )
+    chosen = assigned([], [], [], posts, Counter(), 0.0, 0.3, postings=4)
     assert np.mean(chosen[::2] == chosen[1::2]) > 0.9
 
 
 def merged(rows, grown, born, threshold=0.4):
-    return link(
-        bags(rows),
-        np.zeros(len(rows), np.float32),
-        np.array(grown),
-        np.array(born),
-        np.ones(len(rows)),
-        threshold,
-        64,
-        128,
-    ).tolist()
+    elders, tallies = np.arange(len(rows)), np.zeros(len(rows), linking.TALLY)
+    shelf = shelve(bags(rows), np.zeros(len(rows), int))
+    linking.measure(shelf, elders, tallies)
+    linking.link(shelf, tallies, elders, np.array(born), np.array(grown), 0, threshold, 64)
+    return elders.tolist()
 
 
 def test_the_elder_survives_and_only_pairs_with_growth_merge():
@@ -114,18 +113,12 @@ def test_likeness_does_not_chain():
     assert merged([left, bridge, right], grown=[0, 1, 2], born=[1, 2, 3]) == [0, 0, 2]
 
 
-def test_expiry_and_the_limit():
-    sizes, last_hours = np.array([1, 1, 5, 5, 9, 2, 0]), np.array([88, 89, 52, 53, 100, 100, 100])
-    assert survivors(sizes, last_hours, 100, 99)[0].tolist() == [1, 3, 5, 4]
-    assert survivors(sizes, last_hours, 100, 2)[0].tolist() == [5, 4]
-
-
 def tokenised(posts):
     return tokenise(advance(Intake(), posts=prepare(table(posts)))["posts"])
 
 
 def fragments_of(posts):
-    found = advance(Fragments(), posts=tokenised(posts))["posts"]
+    found = advance(Fragments(), posts=tokenised(posts))["assigned"]
     return dict(zip(found["id"].to_pylist(), found["fragment"].to_pylist(), strict=True))
 
 
@@ -167,3 +160,10 @@ def test_state_stops_growing_and_survives_saving():
         assert advance(restored, posts=posts) == advance(stage, posts=posts)
         sizes.append(len(pack(stage.save(), "state", 1)))
     assert sizes[-1] < 1.1 * sizes[3]
+
+
+def test_hours_give_the_same_fragments_together_as_one_by_one():
+    posts = tokenised([one | {"language": "en"} for one in stream(count=2000, hours=100)])
+    stage, hours = Fragments(), posts["hour"].to_numpy()
+    singly = [advance(stage, posts=posts.filter(hours == hour))["assigned"] for hour in np.unique(hours)]
+    assert pa.concat_tables(singly) == advance(Fragments(), posts=posts)["assigned"]

@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from scipy.optimize import curve_fit
 
+from groundswell.models.bags import Bags
 from groundswell.models.clustering.fragments import Fragments
-from groundswell.models.events.candidates import Candidates, size_floor
+from groundswell.models.events.candidates import Candidates
+from groundswell.models.events.profiles import size_floor
 from groundswell.models.events.reasons import REASONS, reason_for
-from groundswell.models.events.trends import CURVES, best_exponential, deviation
-from groundswell.models.events.volumes import add_volumes, count_terms, volume_table
+from groundswell.models.events.trends import best_exponential, deviation
+from groundswell.models.events.volumes import add_volumes, count_terms
 from groundswell.models.intake import Intake, prepare
 from groundswell.models.text import tokenise
 from support import START_HOUR, advance, post, stream, table
@@ -21,7 +23,7 @@ def z(counts, totals):
 def fit(counts, totals=None, hours=None):
     hours = np.arange(len(counts)) if hours is None else hours
     totals = np.full(len(counts), 1000) if totals is None else totals
-    return best_exponential(hours, np.array(counts, float), totals, CURVES)[0]
+    return best_exponential(hours, np.array(counts, float), totals)[0]
 
 
 def measured(posts, **options):
@@ -29,7 +31,7 @@ def measured(posts, **options):
         advance(Intake(), posts=prepare(table([one | {"language": "en"} for one in posts])))["posts"]
     )
     summaries = advance(Fragments(), posts=posts)["summaries"]
-    volumes = volume_table(*zip(*count_terms(posts), strict=True))
+    volumes = count_terms(posts)
     return advance(Candidates("en", **options), summaries=summaries, volumes=volumes)["measured"].to_pylist()
 
 
@@ -119,8 +121,9 @@ def test_volumes_add_up():
     posts = tokenise(
         prepare(table([post(at, 0, text, language="en") for at, text in enumerate(["aa bb", "aa", "bb aa"])]))
     )
-    ((_, whole),) = count_terms(posts)
-    assert add_volumes([volume for at in range(3) for _, volume in count_terms(posts[at : at + 1])]) == whole
+    whole = count_terms(posts)
+    assert add_volumes([count_terms(posts[at : at + 1]) for at in range(3)]) == whole
+    assert Bags.from_arrow(whole["terms"]).entries["posts"].tolist() == [3, 2]
 
 
 def test_the_floor_follows_volume():

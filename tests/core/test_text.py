@@ -1,8 +1,10 @@
+import numpy as np
 import pyarrow as pa
 import pytest
 
+from groundswell.models.bags import ENTRY
 from groundswell.models.intake import Intake, prepare
-from groundswell.models.text import fold, hash_strings, split_words, tokenise
+from groundswell.models.text import fold, hash_strings, language, split_words, tokenise
 from groundswell.models.text.traits import TRAITS
 from support import advance, post, table
 
@@ -14,6 +16,10 @@ def words(text):
 
 def tokens(text, language="en", **fields):
     return tokenise(table([post(1, 0, text, language=language, **fields)])).to_pylist()[0]
+
+
+def terms(text, language="en"):
+    return np.frombuffer(tokens(text, language)["terms"], ENTRY)["key"].tolist()
 
 
 @pytest.mark.parametrize(
@@ -44,14 +50,15 @@ def test_hashes_never_change():
 
 
 def test_case_accents_and_endings_give_one_term():
-    assert tokens("The FLOODS")["terms"] == tokens("flooding")["terms"] == tokens("#flood")["terms"]
-    assert tokens("les éclipses", "fr")["terms"] == tokens("l'Eclipse", "fr")["terms"]
+    assert terms("The FLOODS") == terms("flooding") == terms("#flood") != terms("food")
+    assert terms("les éclipses", "fr") == terms("l'Eclipse", "fr")
     assert fold("ＣＡＦE\u0301") == "café"
 
 
 def test_weights():
     found = tokens("RT @cnn: the fire at #LakeTahoe, says @calfire; Tahoe")
-    assert dict(zip(found["spellings"], found["weights"], strict=True)) == {
+    weights = np.frombuffer(found["terms"], ENTRY)["weight"].tolist()
+    assert dict(zip(found["spellings"], weights, strict=True)) == {
         "fire": 0.5, "#LakeTahoe": 1.5, "Lake": 0.75, "Tahoe": 1.0, "says": 0.5, "@calfire": 0.5,
     }  # fmt: skip
 
@@ -109,6 +116,15 @@ def test_a_multilingual_stream_keeps_its_languages():
         [ENGLISH] * 20 + [FRENCH] * 5 + ["今日は東京で大きな地震がありました", "ok", "je ne le"]
     )
     assert found == ["en"] * 20 + ["fr"] * 5 + ["ja", "en", "fr"]
+
+
+def test_only_a_sample_is_read_until_it_shows_a_second_language(monkeypatch):
+    read, guess = [], language._guess
+    monkeypatch.setattr(language, "_guess", lambda text: read.append(text) or guess(text))
+    english, french = ([f"{text} {at}" for at in range(2000)] for text in (ENGLISH, FRENCH))
+    assert set(languages(english)) == {"en"}
+    assert 80 < len(read) < 200
+    assert languages(english + french[:100]) == ["en"] * 2000 + ["fr"] * 100
 
 
 def test_a_given_language_stands():

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from groundswell.formats.arrays import Array, Arrays, binary_buffers
 from groundswell.models.hashing import first_slot, table_size
-from groundswell.models.kernels import kernel
+from groundswell.models.kernels import borrowing, kernel
 
 ENTRY = np.dtype([("key", np.int64), ("weight", np.float32), ("posts", np.int32)])
 ANY_WIDTH = 2**31
@@ -54,7 +54,7 @@ def between(bags: Bags, start: int, stop: int) -> Bags:
     return Bags(offsets - offsets[0], bags.entries[offsets[0] : offsets[-1]])
 
 
-@kernel
+@borrowing
 def copy_entries(source: Array, start: int, stop: int, target: Array, at: int) -> None:
     """Numba's assignment of slices is several times as slow."""
     for step in range(np.uint64(stop - start)):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from groundswell.formats.arrays import Array
-from groundswell.models.kernels import kernel
+from groundswell.models.kernels import borrowing, kernel
 
 
 @kernel
@@ -20,7 +20,7 @@ def first_slot(key: int, size: int) -> int:
     return (key >> 3 ^ key >> 32) & size - 1
 
 
-@kernel
+@borrowing
 def slot_of(table: Array, key: int) -> int:
     """Where a key is, or would go, in a table in which 0 is a free slot."""
     slot = first_slot(key, len(table))
@@ -29,7 +29,7 @@ def slot_of(table: Array, key: int) -> int:
     return slot
 
 
-@kernel
+@borrowing
 def slot_among(places: Array, keys: Array, key: int) -> int:
     """The same for a table of places in `keys`, in which -1 is a free slot."""
     slot = first_slot(key, len(places))

@@ -11,9 +11,9 @@ _OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
 
 def kernel(function: Function) -> Function:
     """Compiles on first use, caches on disk and releases the GIL."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return cast(Function, numba.njit(**_OPTIONS, _nrt=True)(function))
 
 
-def inlined(function: Function) -> Function:
-    """A kernel for inner loops, where a call would spend its time counting references to arrays."""
-    return cast(Function, numba.njit(**_OPTIONS, forceinline=True)(function))
+def borrowing(function: Function) -> Function:
+    """A kernel for inner loops. It may not make or return an array, and so counts no references to any."""
+    return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))

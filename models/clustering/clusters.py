@@ -12,7 +12,7 @@ from groundswell.models.clustering.link import TALLY, link, measure, survivor
 from groundswell.models.clustering.query import QueryTerms, watch
 from groundswell.models.clustering.shelf import GONE, Shelf, grow, living, shelve, take
 from groundswell.models.hashing import number
-from groundswell.models.kernels import kernel
+from groundswell.models.kernels import borrowing, kernel
 from groundswell.models.text.traits import TRAITS
 
 MERGE_THRESHOLD = 0.22
@@ -124,7 +124,8 @@ def absorb(
     for at, term in enumerate(used.numbers):
         entries[at].weight *= idfs[term]
 
-    rows = _enrol(merging, summaries, start, stop)
+    rows = np.empty(stop - start, np.int64)
+    _enrol(merging, summaries, start, stop, rows)
     grown, groups = renew(terms.deadlines, records, rows)
     terms = grow(terms, grown, Bags(offsets, entries), groups, CLUSTER_TERMS, hour)
     marks = grow(marks, grown, between(summaries.marks, start, stop), groups, CLUSTER_MARKS, hour)
@@ -162,11 +163,11 @@ def close_clusters(merging: Merging, hour: int) -> Clusters:
     return Clusters(merging.records[kept], members[:count], terms, marks, merging.frequencies, merging.query)
 
 
-@kernel
-def _enrol(merging: Merging, summaries: Summaries, start: int, stop: int) -> Array:
-    """Adds each summary's counts to its fragment's cluster, or starts one. Returns their rows."""
+@borrowing
+def _enrol(merging: Merging, summaries: Summaries, start: int, stop: int, rows: Array) -> None:
+    """Adds each summary's counts to its fragment's cluster, or starts one, and notes its row."""
     records, traits, hour = merging.records, summaries.traits, summaries.hours[start]
-    rows, count = np.empty(stop - start, np.int64), merging.used
+    count = merging.used
     for at in range(start, stop):
         member = merging.members[merging.member_of[at]]
         if member.row >= 0:
@@ -175,7 +176,8 @@ def _enrol(merging: Merging, summaries: Summaries, start: int, stop: int) -> Arr
             member.row, record = count, records[count]
             record.id, record.born = summaries.ids[at], summaries.born[at]
             record.last_hour, record.active_hours, record.size = hour - 1, 0, 0
-            record.traits[:] = 0
+            for trait in range(traits.shape[1]):
+                record.traits[trait] = 0
             count += 1
         member.last_hour, rows[at - start], record = hour, member.row, records[member.row]
         if record.last_hour != hour:
@@ -185,7 +187,6 @@ def _enrol(merging: Merging, summaries: Summaries, start: int, stop: int) -> Arr
         record.size += int(traits[at, 0])
         for trait in range(traits.shape[1]):
             record.traits[trait] += traits[at, trait]
-    return rows
 
 
 @kernel

@@ -13,7 +13,7 @@ from groundswell.models.clustering.expiry import MAX_LIVE, deadlines_of, evict, 
 from groundswell.models.clustering.idf import Frequencies, frequencies_of, hour_terms, learn
 from groundswell.models.clustering.query import QueryTerms, watch
 from groundswell.models.clustering.shelf import MAX_POSTINGS, Shelf, grow, living, look_up, shelve, take
-from groundswell.models.kernels import kernel
+from groundswell.models.kernels import borrowing, kernel
 from groundswell.models.stage import Outputs, Tables, in_order, matrix, runs, vectors
 from groundswell.models.text import hash_strings
 
@@ -141,7 +141,7 @@ def _cluster(
     return state, summarised[:summaries], sums, summary_of
 
 
-@kernel
+@borrowing
 def _measure(shelf: Shelf, owners: Array, tallies: Array) -> None:
     for owner in owners:
         square = 0.0

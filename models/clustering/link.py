@@ -5,11 +5,12 @@ import numpy as np
 from groundswell.formats.arrays import Array
 from groundswell.models.bags import Bags, largest, total
 from groundswell.models.clustering.expiry import youth
-from groundswell.models.clustering.shelf import MAX_POSTINGS, Shelf, look_up, take
-from groundswell.models.hashing import number, slot_among
-from groundswell.models.kernels import kernel
+from groundswell.models.clustering.shelf import MAX_POSTINGS, Shelf, look_up
+from groundswell.models.hashing import first_slot, number, table_size
+from groundswell.models.kernels import borrowing, kernel
 
 NEIGHBOURS = 8  # compared exactly for each cluster that grew
+SLIGHT = 0.0  # a term with less of a unit centroid is not searched by, though it counts in the comparison
 NEAR = 0.8  # of the threshold: a merge nearby may yet lift such a pair over it
 # The norm of a cluster's flattened centroid and, during a search, its dot product with the searcher's.
 TALLY = np.dtype([("norm", np.float32), ("dot", np.float32)])
@@ -22,7 +23,7 @@ def flatten(weight: float) -> float:
     return float(root * np.sqrt(root))
 
 
-@kernel
+@borrowing
 def measure(shelf: Shelf, owners: Array, tallies: Array) -> None:
     """Sets the norms of clusters whose terms have changed."""
     for owner in owners:
@@ -45,7 +46,8 @@ def link(
     Each pair is compared again as the clusters stand after earlier merges, so likeness does not chain.
     """
     shelf, similarities, firsts, seconds = _near_pairs(shelf, tallies, grown, hour, threshold * NEAR)
-    merged = {-1: shelf.entries[:0]}  # the centroids that this hour's merges have made
+    entries, spans, table = shelf.entries, shelf.spans, np.empty(table_size(2 * width), np.int16)
+    merged = {-1: entries[:0]}  # the centroids that this hour's merges have made
     youngers, count = np.empty(len(firsts), np.int64), 0
     for pair in largest(similarities, len(similarities)):
         elder, younger = survivor(elders, firsts[pair]), survivor(elders, seconds[pair])
@@ -53,8 +55,9 @@ def link(
             continue
         if born[younger] < born[elder]:
             elder, younger = younger, elder
-        one, other = _centroid(shelf, merged, elder), _centroid(shelf, merged, younger)
-        cosine = _dot(one, other) / (tallies[elder].norm * tallies[younger].norm)
+        one = merged[elder] if elder in merged else entries[spans[elder].start : spans[elder].stop]
+        other = merged[younger] if younger in merged else entries[spans[younger].start : spans[younger].stop]
+        cosine = _dot(one, other, table) / (tallies[elder].norm * tallies[younger].norm)
         if cosine * youth(born[elder], hour) > threshold:
             pooled = Bags(np.array([0, len(one), len(one) + len(other)]), np.concatenate((one, other)))
             both = merged[elder] = total(pooled, np.zeros(2, np.int64), 1, width).entries
@@ -64,7 +67,7 @@ def link(
     return shelf, youngers[:count]
 
 
-@kernel
+@borrowing
 def survivor(elders: Array, owner: int) -> int:
     """The cluster that this one is now part of."""
     while elders[owner] != owner:
@@ -73,27 +76,28 @@ def survivor(elders: Array, owner: int) -> int:
     return owner
 
 
-@kernel
-def _centroid(shelf: Shelf, merged: dict[int, Array], owner: int) -> Array:
-    if owner in merged:
-        return merged[owner]
-    return shelf.entries[shelf.spans[owner].start : shelf.spans[owner].stop]
-
-
-@kernel
-def _dot(one: Array, other: Array) -> float:
+@borrowing
+def _dot(one: Array, other: Array, table: Array) -> float:
     """Of two flattened centroids. One word in common is coincidence, unless it is all they say."""
-    keys, _, places = number(one["key"].copy())
+    for slot in range(len(table)):
+        table[slot] = -1
+    for at in range(len(one)):
+        slot = first_slot(one[at].key, len(table))
+        while table[slot] >= 0:
+            slot = slot + 1 & len(table) - 1
+        table[slot] = at
     dot, shared = 0.0, 0
     for entry in other:
-        at = places[slot_among(places, keys, entry.key)]
-        if at >= 0:
-            dot += flatten(entry.weight * one[at].weight)
+        slot = first_slot(entry.key, len(table))
+        while table[slot] >= 0 and one[table[slot]].key != entry.key:
+            slot = slot + 1 & len(table) - 1
+        if table[slot] >= 0:
+            dot += flatten(entry.weight * one[table[slot]].weight)
             shared += 1
     return 0.0 if shared == 1 and max(len(one), len(other)) > 1 else dot
 
 
-@kernel
+@borrowing
 def _norm(entries: Array, start: int, stop: int) -> float:
     square = 0.0
     for at in range(start, stop):
@@ -102,12 +106,32 @@ def _norm(entries: Array, start: int, stop: int) -> float:
 
 
 @kernel
+def _leading_terms(entries: Array, spans: Array, tallies: Array, owners: Array) -> tuple[Array, Array, Array]:
+    """Offsets, keys and flattened unit weights."""
+    most = 1
+    for owner in owners:
+        most += spans[owner].stop - spans[owner].start
+    offsets, keys, weights = (
+        np.zeros(len(owners) + 1, np.int64),
+        np.empty(most, np.int64),
+        np.empty(most, np.float32),
+    )
+    count = 0
+    for row, owner in enumerate(owners):
+        for at in range(spans[owner].start, spans[owner].stop):
+            keys[count], weights[count] = entries[at].key, flatten(entries[at].weight) / tallies[owner].norm
+            count += weights[count] >= SLIGHT
+        offsets[row + 1] = count
+    return offsets, keys[:count], weights
+
+
+@kernel
 def _near_pairs(
     shelf: Shelf, tallies: Array, grown: Array, hour: int, floor: float
 ) -> tuple[Shelf, Array, Array, Array]:
     """The nearest neighbours that the index knows for each cluster that grew."""
-    offsets, entries = take(shelf, grown)
-    keys, terms, _ = number(entries["key"].copy())
+    offsets, sought, weights = _leading_terms(shelf.entries, shelf.spans, tallies, grown)
+    keys, terms, _ = number(sought)
     shelf, (starts, ends, found) = look_up(shelf, keys, np.zeros(len(keys), np.int64), MAX_POSTINGS, hour)
     for posting in found[: starts[-1]]:
         posting.weight = flatten(posting.weight) / tallies[posting.owner].norm
@@ -118,7 +142,7 @@ def _near_pairs(
     for row, owner in enumerate(grown):
         rivals = np.uint64(0)
         for at in range(offsets[row], offsets[row + 1]):
-            weight = flatten(entries[at].weight) / tallies[owner].norm
+            weight = weights[at]
             for place in range(np.uint64(starts[terms[at]]), np.uint64(ends[terms[at]])):
                 other = touched[rivals] = np.uint32(found[place].owner)
                 rivals += np.uint64(tallies[other].dot == 0)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from groundswell.formats.arrays import Array
-from groundswell.models.bags import ENTRY, largest
+from groundswell.models.bags import ENTRY
 from groundswell.models.clustering.clusters import (
     CLUSTER,
     Clusters,
@@ -18,7 +18,7 @@ from groundswell.models.clustering.clusters import (
 from groundswell.models.clustering.idf import frequencies_of, idf
 from groundswell.models.clustering.link import survivor
 from groundswell.models.hashing import number
-from groundswell.models.kernels import kernel
+from groundswell.models.kernels import borrowing, kernel
 from groundswell.models.text import marks as kinds
 
 TOP_TERMS = 20  # kept with each candidate
@@ -65,7 +65,7 @@ def merge_hours(
         np.empty(most, CLUSTER),
         np.empty((most, TOP_TERMS), ENTRY),
         np.empty(most),
-        np.empty((most, kinds.OPENING + 1, _TALLIES), np.int64),
+        np.zeros((most, kinds.OPENING + 1, _TALLIES), np.int64),
         np.empty((most, TRENDING_TERMS)),
         np.empty(most),
     )
@@ -83,10 +83,14 @@ def merge_hours(
 
         volume[0], volume[1] = volume[0] * VOLUME_KEPT_PER_HOUR + posts, volume[1] * VOLUME_KEPT_PER_HOUR + 1
         floor, first = min_size or size_floor(volume[0] / volume[1]), count
+        terms, marks = merging.terms, merging.marks
         for key in number(rows << 3)[0]:
             if records[key >> 3].size >= floor:
                 found.records[count], found.volumes[count] = records[key >> 3], posts
-                _profile(merging, key >> 3, found, count)
+                span = terms.spans[key >> 3]
+                found.norms[count] = _top_terms(terms.entries[span.start : span.stop], found.top_terms[count])
+                span = marks.spans[key >> 3]
+                _tally(marks.entries[span.start : span.stop], found.tallies[count])
                 count += 1
         _rate_terms(merging, found.top_terms[first:count], found.rarities[first:count])
 
@@ -101,23 +105,27 @@ def merge_hours(
     return close_clusters(merging, summaries.hours[-1]), ids, merges[:merged], profiles
 
 
-@kernel
-def _profile(merging: Merging, row: int, found: Profiles, at: int) -> None:
-    entries = merging.terms.entries[merging.terms.spans[row].start : merging.terms.spans[row].stop]
-    frequency, square = np.empty(len(entries)), 0.0
-    for place, entry in enumerate(entries):
+@borrowing
+def _top_terms(entries: Array, top: Array) -> float:
+    """Fills `top` with the terms of most posts, and of those the heaviest. Returns the norm of all."""
+    square, count = 0.0, 0
+    for entry in entries:
         square += entry.weight**2
-        frequency[place] = entry.posts + entry.weight / (2 * entry.posts + entry.weight)
-    found.norms[at], order = np.sqrt(square), largest(frequency, TOP_TERMS)
-    for rank, top in enumerate(found.top_terms[at]):
-        if rank < len(order):
-            found.top_terms[at, rank] = entries[order[rank]]
-        else:
-            top.key = top.weight = top.posts = 0
+        rank = count
+        while rank and (top[rank - 1].posts, top[rank - 1].weight) < (entry.posts, entry.weight):
+            if rank < len(top):
+                top[rank] = top[rank - 1]
+            rank -= 1
+        if rank < len(top):
+            top[rank] = entry
+        count = min(count + 1, len(top))
+    for rank in range(count, len(top)):
+        top[rank].key = top[rank].weight = top[rank].posts = 0
+    return float(np.sqrt(square))
 
-    entries = merging.marks.entries[merging.marks.spans[row].start : merging.marks.spans[row].stop]
-    tallies = found.tallies[at]
-    tallies[:] = 0
+
+@borrowing
+def _tally(entries: Array, tallies: Array) -> None:
     for entry in entries:
         kind = entry.key & kinds.KIND_MASK
         tallies[kind, 0] += 1

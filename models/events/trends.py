@@ -13,7 +13,7 @@ from groundswell.formats.arrays import Array, Arrays
 from groundswell.formats.schema import hour_starts
 from groundswell.models.bags import Bags, between, stack
 from groundswell.models.hashing import number, slot_among
-from groundswell.models.kernels import inlined, kernel
+from groundswell.models.kernels import borrowing, kernel
 from groundswell.models.stage import in_order
 
 HISTORY_HOURS = 168  # with posts; the paper calibrates on a week
@@ -79,13 +79,23 @@ def _without_rare(terms: Bags, totals: Array) -> Bags:
     return Bags(np.concatenate([[0], np.cumsum(is_kept)])[terms.offsets], terms.entries[is_kept])
 
 
-class _History(NamedTuple):
-    """Hours with posts, and some terms' counts: `counts[i]` posts in the hour at place `places[i]`."""
+class _Counts(NamedTuple):
+    """Some terms' histories, one after another: `posts[i]` in the hour at place `places[i]`."""
 
-    hours: Array
-    posts_before: Array  # each hour, and all of them
     places: Array
-    counts: Array
+    posts: Array
+
+
+class _Window(NamedTuple):
+    """What the terms of one hour share. Rows are places, counted back from that hour.
+
+    Smoothing is linear, so it is done here, once, to the curves instead of to every term.
+    """
+
+    curves: Array  # what one post adds to the product of the smoothed shares with each curve
+    overlaps: Array  # and two posts, so many places apart, to the shares' sum of squares
+    inverse_norms: Array  # of each curve's sum of squares
+    products: Array  # room for one term's
 
 
 def deviation(counts: Array, totals: Array) -> float:
@@ -94,8 +104,8 @@ def deviation(counts: Array, totals: Array) -> float:
     Hours weigh by their posts. The variance includes the sampling noise of both shares, so it is never
     zero: a term unseen in a long history scores about its count. Without any history the result is 0.
     """
-    history = _one_term(np.arange(len(counts)), counts, totals)
-    return _deviation(history, 0, len(history.places), 0, len(counts) - 1)
+    term, totals = _one_term(counts), totals.astype(np.float64)
+    return _deviation(term, 0, len(term.places), 0, len(counts) - 1, 1 / totals, totals[:-1].sum())
 
 
 def best_exponential(hours: Array, counts: Array, totals: Array) -> tuple[float, float, float]:
@@ -104,92 +114,92 @@ def best_exponential(hours: Array, counts: Array, totals: Array) -> tuple[float,
     Returns R², and the rate and height of `height * exp(-rate * hours_ago)`. R² is 0 for a flat or falling
     share, and with fewer than MIN_FIT_HOURS hours that have posts.
     """
-    history, now = _one_term(hours, counts, totals), len(hours) - 1
-    first, norms = _fit_window(history.hours, now, CURVES)
-    return _fit(history, 0, len(history.places), first, now, CURVES, norms, np.empty(len(RATES)))
+    term, now = _one_term(counts), len(hours) - 1
+    window = _window(hours.astype(np.int64), totals.astype(np.int64), now, CURVES)
+    fit = _fit(term, 0, len(term.places), now, window)
+    if not fit:
+        return 0.0, 0.0, 0.0
+    heights = window.products * window.inverse_norms
+    best = np.argmax(window.products * heights)
+    return fit, float(RATES[best]), float(heights[best])
 
 
-def _one_term(hours: Array, counts: Array, totals: Array) -> _History:
+def _one_term(counts: Array) -> _Counts:
     places = np.flatnonzero(counts)
-    before = np.concatenate((np.zeros(1), totals)).cumsum()
-    return _History(
-        hours.astype(np.int64), before, places.astype(np.int32), counts[places].astype(np.float64)
-    )
+    return _Counts(places.astype(np.int32), counts[places].astype(np.float32))
 
 
-@inlined
-def _deviation(history: _History, start: int, stop: int, first: int, now: int) -> float:
-    """Of the term whose counts lie between `start` and `stop`, over the hours from `first` to `now`."""
-    _, posts_before, places, counts = history
-    before, posts = posts_before[now] - posts_before[first], posts_before[now + 1] - posts_before[now]
+@borrowing
+def _deviation(
+    counts: _Counts, start: int, stop: int, first: int, now: int, per_post: Array, before: float
+) -> float:
+    """Of the term whose counts lie between `start` and `stop`, against the `before` posts from `first` on."""
+    places, posts = counts
     seen = squares = latest = 0.0
+    if stop > start and places[stop - 1] == now:
+        stop, latest = stop - 1, posts[stop - 1]
     for at in range(stop - 1, start - 1, -1):
-        if places[at] < first:
+        place, count = places[np.uint64(at)], float(posts[np.uint64(at)])
+        if place < first:
             break
-        if places[at] == now:
-            latest = counts[at]
-        else:
-            seen += counts[at]
-            squares += counts[at] ** 2 / (posts_before[places[at] + 1] - posts_before[places[at]])
+        seen += count
+        squares += count * count * per_post[np.uint64(place)]
     if not before:
         return 0.0
     expected = seen / before
     variance = max(squares / before - expected**2, 0.0)
-    noise = max(expected, 1 / posts) / posts + max(expected, 1 / before) / before
-    return float((latest / posts - expected) / np.sqrt(variance + noise))
+    noise = max(expected, per_post[now]) * per_post[now] + max(expected, 1 / before) / before
+    return float((latest * per_post[now] - expected) / np.sqrt(variance + noise))
 
 
 @kernel
-def _fit_window(hours: Array, now: int, curves: Array) -> tuple[int, Array]:
-    """The place of the first hour to fit, and each curve's sum of squares from there, for all terms."""
-    first, norms = now + 1, np.zeros(curves.shape[1])
-    while first and hours[now] - hours[first - 1] < FIT_HOURS:
-        first -= 1
-        ago = hours[now] - hours[first]
-        for rate in range(len(norms)):
-            norms[rate] += curves[ago, rate] ** 2
-    return first, norms
-
-
-@inlined
-def _fit(
-    history: _History,
-    start: int,
-    stop: int,
-    first: int,
-    now: int,
-    curves: Array,
-    norms: Array,
-    products: Array,
-) -> tuple[float, float, float]:
-    hours, posts_before, places, counts = history
-    products[:] = summed = squares = 0.0
-    until = now + 1
-    for entry in range(stop - 1, start - 1, -1):
-        if places[entry] < first:
-            break
-        for at in range(places[entry], min(places[entry] + SMOOTHING_HOURS, until)):
-            since, count, earlier = max(at + 1 - SMOOTHING_HOURS, first), 0.0, entry
-            while earlier >= start and places[earlier] >= since:
-                count += counts[earlier]
-                earlier -= 1
-            share, ago = (
-                count / (posts_before[at + 1] - posts_before[since]),
-                np.uint64(hours[now] - hours[at]),
-            )
-            summed, squares = summed + share, squares + share**2
+def _window(hours: Array, totals: Array, now: int, curves: Array) -> _Window:
+    points = 1
+    while points <= now and hours[now] - hours[now - points] < FIT_HOURS:
+        points += 1
+    smoothed, overlaps = np.zeros((points, len(RATES))), np.zeros((points, SMOOTHING_HOURS))
+    norms = np.zeros(len(RATES))
+    for back in range(points):
+        ago, reach, posts = hours[now] - hours[now - back], min(back + SMOOTHING_HOURS, points), 0
+        for row in range(back, reach):
+            posts += totals[now - row]
+        share = 1 / posts
+        for rate in range(len(RATES)):
+            norms[rate] += curves[np.uint64(ago), rate] ** 2
+        for row in range(np.uint64(back), np.uint64(reach)):
             for rate in range(len(RATES)):
-                products[rate] += share * curves[ago, rate]
-        until = places[entry]
-    points = now + 1 - first
-    spread = squares - summed**2 / points
-    if points < MIN_FIT_HOURS or spread <= 1e-9 * squares:
-        return 0.0, 0.0, 0.0
-    best, explained = 0, 0.0
+                smoothed[row, rate] += curves[np.uint64(ago), rate] * share
+            for apart in range(row - np.uint64(back) + np.uint64(1)):
+                overlaps[row, apart] += share**2 * (2 if apart else 1)
+    return _Window(smoothed, overlaps, 1 / norms, np.empty(len(RATES)))
+
+
+@borrowing
+def _fit(counts: _Counts, start: int, stop: int, now: int, window: _Window) -> float:
+    """R², leaving the term's products in the window."""
+    (places, posts), (curves, overlaps, inverse_norms, products) = counts, window
     for rate in range(len(RATES)):
-        if products[rate] ** 2 / norms[rate] > explained:
-            best, explained = rate, products[rate] ** 2 / norms[rate]
-    return max(1 - (squares - explained) / spread, 0.0), RATES[best], products[best] / norms[best]
+        products[rate] = 0.0
+    squares = explained = 0.0
+    for at in range(stop - 1, start - 1, -1):
+        back, count = np.uint64(now - places[np.uint64(at)]), float(posts[np.uint64(at)])
+        if back >= len(curves):
+            break
+        for rate in range(len(RATES)):
+            products[rate] += count * curves[back, rate]
+        beside = 0.0
+        for later in range(np.uint64(at), np.uint64(min(at + SMOOTHING_HOURS, stop))):
+            apart = places[later] - places[np.uint64(at)]
+            overlap = overlaps[back, np.uint64(min(apart, SMOOTHING_HOURS - 1))]
+            beside += posts[later] * overlap * (apart < SMOOTHING_HOURS)
+        squares += count * beside
+    spread = squares - products[0] ** 2 / len(curves)  # the first curve is flat
+    if len(curves) < MIN_FIT_HOURS or spread <= 1e-9 * squares:
+        return 0.0
+    for rate in range(len(RATES)):
+        explained = max(explained, products[rate] ** 2 * inverse_norms[rate])
+    fit = 1 - (squares - explained) / spread
+    return fit if fit > 1e-9 else 0.0
 
 
 @kernel
@@ -197,41 +207,43 @@ def _measure(
     hours: Array, totals: Array, volumes: Bags, asked_hours: Array, asked: Array, curves: Array
 ) -> tuple[Array, Array, Array]:
     keys, terms, table = number(asked.ravel())
-    starts, places, counts = _by_term(volumes, keys, table)
-    history = _History(hours, np.concatenate((np.zeros(1), totals)).cumsum(), places, counts)
+    starts, counts = _by_term(volumes, keys, table)
+    stops, places, per_post = starts[:-1].copy(), counts.places, 1 / totals
     deviations, fits, depths = np.zeros(asked.shape), np.zeros(asked.shape), np.zeros(len(asked), np.int64)
-    stops, products = starts[:-1].copy(), np.empty(curves.shape[1])
     query = 0
     for now, hour in enumerate(hours):
-        first, (first_fitted, norms) = max(now - HISTORY_HOURS, 0), _fit_window(hours, now, curves)
-        while query < len(asked) and asked_hours[query] <= hour:
-            for rank in range(asked.shape[1] if asked_hours[query] == hour else 0):
+        while query < len(asked) and asked_hours[query] < hour:
+            query += 1
+        if query == len(asked) or asked_hours[query] > hour:
+            continue
+        first, window = max(now - HISTORY_HOURS, 0), _window(hours, totals, now, curves)
+        before = float(totals[first:now].sum())
+        while query < len(asked) and asked_hours[query] == hour:
+            for rank in range(asked.shape[1]):
                 if asked[query, rank]:
                     term = terms[query * asked.shape[1] + rank]
                     while stops[term] < starts[term + 1] and places[stops[term]] <= now:
                         stops[term] += 1
                     start, stop = starts[term], stops[term]
-                    deviations[query, rank] = _deviation(history, start, stop, first, now)
-                    fits[query, rank] = _fit(
-                        history, start, stop, first_fitted, now, curves, norms, products
-                    )[0]
+                    deviations[query, rank] = _deviation(counts, start, stop, first, now, per_post, before)
+                    fits[query, rank] = _fit(counts, start, stop, now, window)
                     depths[query] = now - first
             query += 1
     return deviations, fits, depths
 
 
 @kernel
-def _by_term(volumes: Bags, keys: Array, table: Array) -> tuple[Array, Array, Array]:
-    """Offsets of each key's counts, the places of their hours, and the counts. Other terms' come first."""
+def _by_term(volumes: Bags, keys: Array, table: Array) -> tuple[Array, _Counts]:
+    """Offsets of each key's counts, and the counts. Those of other terms come first."""
     offsets, entries = volumes
     terms, starts = np.empty(len(entries), np.int32), np.zeros(len(keys) + 2, np.int64)
     for at, entry in enumerate(entries):
         terms[at] = table[slot_among(table, keys, entry.key)] + 1
         starts[terms[at] + 1] += 1
     starts = starts.cumsum()
-    places, counts, ends = np.empty(len(entries), np.int32), np.empty(len(entries)), starts.copy()
+    places, counts, ends = np.empty(len(entries), np.int32), np.empty(len(entries), np.float32), starts.copy()
     for place in range(len(offsets) - 1):
         for at in range(offsets[place], offsets[place + 1]):
             end = ends[terms[at]]
             places[end], counts[end], ends[terms[at]] = place, entries[at].posts, end + 1
-    return starts[1:], places, counts
+    return starts[1:], _Counts(places, counts)

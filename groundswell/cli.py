@@ -1,6 +1,7 @@
 """The `groundswell` command."""
 
 import argparse
+import atexit
 import ctypes
 import gc
 import importlib
@@ -38,12 +39,10 @@ def keep_freed_memory() -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    keep_freed_memory()
-    gc.set_threshold(200_000)  # by default it spends 5% of a large run walking what the imports made
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and no matrix here is large
     arguments = build_parser().parse_args(argv)
     try:
         arguments.run(arguments)
+        sys.stdout.flush()
     except BrokenPipeError:  # `groundswell ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
@@ -53,3 +52,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def run_process() -> int:
+    """`main`, with the settings that only the owner of a process may choose."""
+    keep_freed_memory()
+    gc.set_threshold(200_000)  # by default it spends 5% of a large run walking what the imports made
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and no matrix here is large
+    status = None
+
+    @atexit.register  # first, so that it runs after all other handlers
+    def skip_teardown() -> None:
+        """Taking Beam's and Numba's objects apart, one by one, takes half a second."""
+        if status == 0:
+            os._exit(0)
+
+    status = main()
+    return status

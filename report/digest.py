@@ -1,5 +1,6 @@
 """A result boiled down to what the page shows. The file embeds one digest; `serve` makes them on demand."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -119,6 +120,18 @@ class Digest:
         best = best_hours(
             self.result, ids, span, [*SHOWN, "headline_id", *terms.COLUMNS * bool(depth.trends)]
         )
+        with ThreadPoolExecutor(1) as beside:
+            trends = beside.submit(self._trends, best[: depth.trends])
+            census, samples = self._read_posts(ids, best, scores, depth)
+        details: Json = {id_: {} for id_ in ids.to_pylist()}
+        for name, found in (("sample", samples), ("trends", trends.result())):
+            for detail, one in zip(details.values(), found, strict=False):
+                detail[name] = one
+        return {"stories": self._stories(ids, best, scores, census), "details": details}
+
+    def _read_posts(
+        self, ids: pa.Array, best: pa.Table, scores: Scores, depth: Depth
+    ) -> tuple[Census, list[list[Json]]]:
         census, sample = Census(len(ids)), None
         if depth.post_bytes and not self._redacted:
             shares = np.where(np.arange(len(ids)) < LEADERS, LEADERS_SHARE, 1)
@@ -130,18 +143,15 @@ class Digest:
             census.add(batch, rows, stories)
             if sample:
                 sample.add(batch, rows, stories)
+        return census, sample.by_story(depth.images) if sample else []
 
-        details: Json = {id_: {} for id_ in ids.to_pylist()}
-        if sample:
-            for detail, posts in zip(details.values(), sample.by_story(depth.images), strict=True):
-                detail["sample"] = posts
-        if depth.trends:
-            trends = terms.term_trends(self.result, self._volumes, best[: depth.trends])
-            for detail, found in zip(details.values(), trends, strict=False):
-                detail["trends"] = [
-                    one for one in found if not (self._redacted and is_account(one["term"]).as_py())
-                ]
-        return {"stories": self._stories(ids, best, scores, census), "details": details}
+    def _trends(self, best: pa.Table) -> list[list[Json]]:
+        if not len(best):
+            return []
+        return [
+            [one for one in found if not (self._redacted and is_account(one["term"]).as_py())]
+            for found in terms.term_trends(self.result, self._volumes, best)
+        ]
 
     def _stories(self, ids: pa.Array, best: pa.Table, scores: Scores, census: Census) -> list[Json]:
         counted = np.bincount(census.hourly["story"], census.hourly["posts"], len(ids)).astype(np.int64)

@@ -141,7 +141,7 @@ def absorb(
         marks = grow(marks, grown, take(marks, youngers), groups, CLUSTER_MARKS, hour)
         measure(terms, grown, tallies)
         for at, row in enumerate(rows):
-            rows[at] = survivor(elders, row)
+            rows[at] = survivor(elders, int(row))
     evict(terms, hour, MAX_LIVE)
     merging = Merging(records, count, elders, tallies, members, member_of, terms, marks, frequencies, query)
     return merging, rows, youngers[youngers < old]

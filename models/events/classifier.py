@@ -18,7 +18,8 @@ import pyarrow.compute as pc
 
 from groundswell.formats.arrays import Array, Arrays, pack, unpack
 from groundswell.models.events.reasons import REASONS, reason_for
-from groundswell.models.kernels import kernel
+from groundswell.models.hashing import number, slot_among
+from groundswell.models.kernels import borrowing, kernel
 from groundswell.models.stage import matrix
 
 KIND, VERSION = "event model", 1
@@ -27,6 +28,7 @@ AUTHOR_FEATURES = ("author_variety", "top_author_share")
 TIME_FEATURES = ("age_hours", "active_hours", "growth_share", "deviation", "exponential_fit")
 COLD_HOURS = 2  # until then every cluster is new, and would pass for a burst
 SHOWN_REASONS = 3
+_BLOCK = 256  # candidates whose effects fit in the processor's cache
 
 
 def term_vectors(candidates: pa.Table) -> tuple[Array, Array]:
@@ -79,22 +81,27 @@ class EventModel:
 
     def log_odds(self, candidates: pa.Table) -> Array:
         """By rival and candidate."""
-        return self._sum(self._effects(candidates, self._values(candidates)))
+        return self._apply(candidates)[1]
 
     def score(self, candidates: pa.Table) -> pa.Table:
         """Adds VERDICT_COLUMNS. `wording` and `why` are against the strongest rival."""
-        values = self._values(candidates)
-        effects = self._effects(candidates, values)
-        log_odds, rows = self._sum(effects), np.arange(len(candidates))
+        wordings, log_odds, reasons = self._apply(candidates)
         probabilities, rival = probability(log_odds), log_odds.argmin(axis=0)
         is_event = probabilities >= self.cutoff
-        values, effects = values[rival, :, rows], effects[rival, :, rows]
+        phrases = pa.array(
+            [
+                f"{side}: {phrase}"
+                for feature in self.features.tolist()
+                for phrase in REASONS[reason_for(feature)]
+                for side in ("against", "for")
+            ]
+        )
         columns = (
-            values[:, 0],
+            wordings[rival, np.arange(len(candidates))],
             probabilities,
             is_event,
             pa.array([*self.rivals.tolist(), "event"]).take(np.where(is_event, len(self.rivals), rival)),
-            self._why(values > self.typical[rival], effects),
+            pc.binary_join_element_wise(*map(phrases.take, reasons), "; "),
             pa.repeat(self.version, len(candidates)),
         )
         for name, column in zip(VERDICT_COLUMNS, columns, strict=True):
@@ -104,58 +111,93 @@ class EventModel:
     def _arrays(self) -> Arrays:
         return {field.name: np.asarray(getattr(self, field.name)) for field in dataclasses.fields(self)}
 
-    def _values(self, candidates: pa.Table) -> Array:
-        """By rival, feature and candidate."""
-        ids, vectors = term_vectors(candidates)
-        places = np.asarray(pc.index_in(ids.ravel(), pa.array(self.terms)).fill_null(-1)).reshape(ids.shape)
-        values = np.empty((len(self.rivals), len(self.features), len(candidates)))
-        values[:, 0] = [(weights[places] * vectors * (places >= 0)).sum(axis=1) for weights in self.lexicon]
-        for at, name in enumerate(self.features[1:].tolist(), 1):
-            values[:, at] = candidates[name].to_numpy()
-        return values
-
-    def _effects(self, candidates: pa.Table, values: Array) -> Array:
-        effects = np.empty(values.shape)
-        for at in np.ndindex(values.shape[:2]):
-            effects[at] = _interpolate(values[at], self.knots[at], self.effects[at])
-            effects[at] *= is_known(str(self.features[at[1]]), candidates)
-        return effects
-
-    def _sum(self, effects: Array) -> Array:
-        return np.asarray(self.biases[:, None] + sum(effects.swapaxes(0, 1)))  # in one order, at any size
-
-    def _why(self, is_high: Array, effects: Array) -> pa.Array:
-        """The strongest reasons, each marked as for or against. Both arrays are by candidate and feature."""
-        owners = [reason_for(feature) for feature in self.features.tolist()]
-        reasons = list(dict.fromkeys(owners))
-        moves = np.zeros((len(effects), len(reasons)))
-        for at, reason in enumerate(owners):
-            moves[:, reasons.index(reason)] += effects[:, at]
-        phrases = pa.array(
-            [
-                f"{side}: {phrase}"
-                for name in reasons
-                for phrase in REASONS[name]
-                for side in ("against", "for")
-            ]
+    def _apply(self, candidates: pa.Table) -> tuple[Array, Array, Array]:
+        """Wordings and log odds by rival and candidate, and the reasons that `_weigh` gives."""
+        names = self.features.tolist()
+        values = np.zeros((len(names), len(candidates)))
+        for at, name in enumerate(names[1:], 1):
+            values[at] = np.where(is_known(name, candidates), candidates[name].to_numpy(), np.nan)
+        reasons = list(map(reason_for, names))
+        leaders = np.array(list(map(reasons.index, reasons)))
+        wordings = _wordings(*term_vectors(candidates), self.terms, self.lexicon)
+        return wordings, *_weigh(
+            wordings, values, leaders, self.knots, self.effects, self.typical, self.biases
         )
-        codes = 4 * np.arange(len(reasons)) + 2 * is_high[:, list(map(owners.index, reasons))] + (moves > 0)
-        strongest = np.argsort(-np.abs(moves), axis=1, kind="stable")[:, :SHOWN_REASONS]
-        chosen = np.take_along_axis(codes, strongest, axis=1).T.copy()
-        return pc.binary_join_element_wise(*map(phrases.take, chosen), "; ")
 
 
 @kernel
-def _interpolate(values: Array, knots: Array, heights: Array) -> Array:
-    """`np.interp` as a sum of ramps, which needs no search and so is several times as fast."""
-    found = np.full(len(values), heights[0])
+def _wordings(ids: Array, vectors: Array, terms: Array, lexicon: Array) -> Array:
+    found, table = np.zeros((len(lexicon), len(ids))), number(terms)[2]
+    for row in range(len(ids)):
+        for rank in range(ids.shape[1]):
+            place = table[slot_among(table, terms, ids[row, rank])]
+            for rival in range(len(lexicon) if place >= 0 else 0):
+                found[rival, row] += lexicon[rival, place] * vectors[row, rank]
+    return found
+
+
+@kernel
+def _weigh(
+    wordings: Array,
+    values: Array,
+    leaders: Array,
+    knots: Array,
+    heights: Array,
+    typical: Array,
+    biases: Array,
+) -> tuple[Array, Array]:
+    """The log odds, and what most moved those against the strongest rival.
+
+    Args:
+        values: By feature and candidate, NaN if unknown. The wordings take the place of the first.
+        leaders: For each feature, the first that shares its reason.
+
+    Returns:
+        Each reason as 4 times its leader, plus 2 if that is high, plus 1 if the reason speaks for an event.
+    """
+    rivals, count = wordings.shape
+    log_odds, reasons = np.empty((rivals, count)), np.empty((SHOWN_REASONS, count), np.int64)
+    moves, effects = np.empty((rivals, len(values), _BLOCK)), np.empty(_BLOCK)
+    for start in range(0, count, _BLOCK):
+        size = min(_BLOCK, count - start)
+        moves.fill(0)
+        for rival in range(rivals):
+            odds = log_odds[rival, start : start + size]
+            odds.fill(biases[rival])
+            for feature, leader in enumerate(leaders):
+                given = (values[feature] if feature else wordings[rival])[start : start + size]
+                _interpolate(given, knots[rival, feature], heights[rival, feature], effects)
+                for row in range(size):
+                    odds[row] += effects[row]
+                    moves[rival, leader, row] += effects[row]
+        for row in range(start, start + size):
+            rival = 0
+            for other in range(rivals):
+                rival = other if log_odds[other, row] < log_odds[rival, row] else rival
+            for rank in range(SHOWN_REASONS):
+                best, most = 0, -1.0
+                for feature, leader in enumerate(leaders):
+                    if leader == feature and abs(moves[rival, feature, row - start]) > most:
+                        best, most = feature, abs(moves[rival, feature, row - start])
+                is_high = (values[best, row] if best else wordings[rival, row]) > typical[rival, best]
+                reasons[rank, row] = 4 * best + 2 * is_high + (moves[rival, best, row - start] > 0)
+                moves[rival, best, row - start] = np.nan  # which is never the most
+    return log_odds, reasons
+
+
+@borrowing
+def _interpolate(values: Array, knots: Array, heights: Array, found: Array) -> None:
+    """`np.interp` as a sum of ramps, which needs no search and so is several times as fast. NaN gives 0."""
+    for row in range(len(values)):
+        found[row] = heights[0]
     for at in range(len(knots) - 1):
         if knots[at + 1] > knots[at]:
             low, high = knots[at], knots[at + 1]
             slope = (heights[at + 1] - heights[at]) / (high - low)
             for row in range(len(values)):
                 found[row] += (min(max(values[row], low), high) - low) * slope
-    return found
+    for row in range(len(values)):
+        found[row] = 0.0 if np.isnan(values[row]) else found[row]
 
 
 def probability(log_odds: Array) -> Array:

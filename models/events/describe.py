@@ -79,10 +79,11 @@ def _central_posts(posts: Bags, owners: Array, term_ids: Array, term_weights: Ar
     ranks, posts_with = np.full(len(posts.entries), -1, np.int8), np.zeros(term_ids.shape)
     for post, owner in enumerate(owners):
         for at in range(posts.offsets[post], posts.offsets[post + 1] if owner >= 0 else 0):
-            for rank in range(term_ids.shape[1]):
-                if term_ids[owner, rank] == posts.entries[at].key:
-                    ranks[at] = rank
-                    posts_with[owner, rank] += 1
+            key, found = posts.entries[at].key, -1
+            for rank in range(term_ids.shape[1]):  # without a branch, so that it is vectorised
+                found += (rank + 1) * (term_ids[np.uint64(owner), rank] == key)
+            ranks[at] = found
+            posts_with[owner, max(found, 0)] += found >= 0
     centroids = np.sqrt(term_weights * posts_with)  # what the story is about, and what is new in it
     for post, owner in enumerate(owners):
         if owner < 0:

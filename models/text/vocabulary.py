@@ -1,7 +1,9 @@
 """What each language's words mean to the job: folding, stop words and stems."""
 
 import functools
+import runpy
 from collections.abc import Callable, Iterator
+from importlib.metadata import distribution
 from typing import NamedTuple
 
 import numpy as np
@@ -83,11 +85,15 @@ def _beyond_ascii(words: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa
 @functools.cache
 def stop_words(language: str) -> pa.Array:
     """Words of grammar, which are dropped."""
-    from bm25s import stopwords
-
     name = _GRAMMAR_LISTS.get(language)
-    words = plain(pa.array(getattr(stopwords, f"STOPWORDS_{name}"))) if name else common_words(language)
+    words = plain(pa.array(_grammar_lists()[f"STOPWORDS_{name}"])) if name else common_words(language)
     return pa.concat_arrays([words, pa.array(_PLATFORM_WORDS)])
+
+
+@functools.cache
+def _grammar_lists() -> dict[str, tuple[str, ...]]:
+    """Importing the module would import its whole package, and SciPy with it."""
+    return runpy.run_path(str(distribution("bm25s").locate_file("bm25s/stopwords.py")))
 
 
 @functools.cache

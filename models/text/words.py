@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from groundswell.formats.arrays import Array, binary_buffers
 from groundswell.models.hashing import number
-from groundswell.models.kernels import kernel
+from groundswell.models.kernels import borrowing, kernel
 
 LINK = "://"  # stands for every link
 EMOJI = "*"  # stands for every pictograph
@@ -26,6 +26,7 @@ _SCRIPTS = (
     (0x30A0, 0x30FF, KATAKANA),
     (0xFF66, 0xFF9F, KATAKANA),
 )
+_USUAL_WORD_BYTES = 5  # or more, with what lies between words
 _COLON, _SLASH, _SPACE, _STAR = b":/ *"
 
 
@@ -82,7 +83,7 @@ def _character_classes() -> Array:
     return classes
 
 
-@kernel
+@borrowing
 def _peek(data: Array, at: int, end: int, classes: Array) -> tuple[int, int]:
     """The class of the character at a position, and the position after it."""
     if at >= end:
@@ -97,7 +98,7 @@ def _peek(data: Array, at: int, end: int, classes: Array) -> tuple[int, int]:
     return (np.int64(classes[point]) if point < _CODE_POINTS else GAP), at + width  # type: ignore[return-value]
 
 
-@kernel
+@borrowing
 def _skip(data: Array, at: int, end: int, classes: Array, wanted: int) -> int:
     """The end of a run of characters whose classes are in the bit set."""
     while True:
@@ -107,14 +108,19 @@ def _skip(data: Array, at: int, end: int, classes: Array, wanted: int) -> int:
         at = after
 
 
-@kernel
-def _scan(bounds: Array, data: Array, groups: Array, classes: Array) -> tuple[Array, Array, Array]:
-    """Offsets of each post's words, and for each word a hash with its post's group, and its span of bytes."""
-    offsets = np.zeros(len(bounds), np.int64)
-    hashes, spans = np.empty(len(data), np.int64), np.empty((len(data), 2), np.uint32)
+@borrowing
+def _scan(
+    bounds: Array, data: Array, groups: Array, classes: Array, offsets: Array, hashes: Array, spans: Array
+) -> bool:
+    """Fills in the offsets of each post's words, their hashes with the post's group, and their byte spans.
+
+    Returns whether there was room.
+    """
     count = 0
     for post in range(len(bounds) - 1):
         at, end = bounds[post], bounds[post + 1]
+        if count + end - at > len(hashes):
+            return False
         previous = GAP
         while at < end:
             kind, after = _peek(data, at, end, classes)
@@ -152,7 +158,7 @@ def _scan(bounds: Array, data: Array, groups: Array, classes: Array) -> tuple[Ar
                 count += 1
             at, previous = after, kind
         offsets[post + 1] = count
-    return offsets, hashes[:count], spans[:count]
+    return True
 
 
 @kernel
@@ -160,8 +166,12 @@ def _split(
     bounds: Array, data: Array, groups: Array, classes: Array
 ) -> tuple[Array, Array, Array, Array, Array]:
     """Offsets, codes, and the vocabulary's groups, offsets and bytes."""
-    offsets, hashes, spans = _scan(bounds, data, groups, classes)
-    distinct, codes, _ = number(hashes)
+    offsets = np.zeros(len(bounds), np.int64)
+    for room in (len(data) // _USUAL_WORD_BYTES, len(data)):
+        hashes, spans = np.empty(room, np.int64), np.empty((room, 2), np.uint32)
+        if _scan(bounds, data, groups, classes, offsets, hashes, spans):
+            break
+    distinct, codes, _ = number(hashes[: offsets[-1]])
     owners, ends = np.empty(len(distinct), np.int64), np.zeros(len(distinct) + 1, np.int32)
     spelled = np.empty(2 * len(data), np.uint8)  # pairs repeat each character
     count = filled = 0
@@ -186,7 +196,7 @@ def _hash(bounds: Array, data: Array) -> Array:
     return hashes
 
 
-@kernel
+@borrowing
 def _hash_span(data: Array, start: int, stop: int) -> np.int64:
     """FNV-1a, then a multiply and shift so that the low bits serve as well as the high."""
     value = np.uint64(0xCBF29CE484222325)

@@ -22,17 +22,22 @@ from groundswell.runners.writer import Writer
 
 WARM_UP = "in the warm-up before --since"
 USUAL_POST_BYTES = 250  # slices of longer posts hold fewer
+LAST_SLICE_SHARE = 0.5
 LEAST_MEMORY = 15  # times a slice's staged bytes. The graph was measured to take 21 to 23.
 
 
 def cut(hours: Array, counts: Array, slice_posts: int) -> Iterator[int]:
-    """The last hour of each slice. Slices are of about one size, and end at midnight if one is near."""
+    """The last hour of each slice. Slices end at midnight if one is near.
+
+    They are of about one size. The last is smaller, as it also judges the hashtags and then ends alone.
+    """
     totals, start = np.cumsum(counts), 0
     ends_day = np.flatnonzero(np.diff(hours // 24))
     while start < len(hours):
         done = totals[start] - counts[start]
         left = totals[-1] - done
-        size = left / -(-left // slice_posts)
+        slices = -(-left // slice_posts)
+        size = min(left / max(slices - (1 - LAST_SLICE_SHARE), 1), slice_posts)
         last = max(int(np.searchsorted(totals, done + size, side="right")) - 1, start)
         near = ends_day[(ends_day <= last) & (totals[ends_day] - done >= 0.8 * size)]
         if len(near) and last < len(hours) - 1:

@@ -14,6 +14,7 @@ from groundswell.formats.errors import GroundswellError
 
 Array = NDArray[Any]
 Arrays = dict[str, Array]
+_LONG_RUN = 500  # rows. Runs that stay together are then cheaper to share than to copy.
 
 
 def binary_buffers(values: pa.Array | pa.ChunkedArray) -> tuple[Array, Array]:
@@ -34,13 +35,20 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def sorted_by(table: pa.Table, columns: Sequence[str]) -> pa.Table:
-    """In ascending order. Most tables are so already, and are spared a sort and a copy."""
+    """In ascending order. Most tables are so already, or nearly, and are spared a copy."""
     is_in_order = np.ones(max(len(table) - 1, 0), bool)
     for name in reversed(columns):
         before, after = table[name][:-1], table[name][1:]
         is_less, is_equal = (np.asarray(test(before, after).fill_null(False)) for test in (pc.less, pc.equal))
         is_in_order = is_less | is_equal & is_in_order
-    return table if is_in_order.all() else table.sort_by([(name, "ascending") for name in columns])
+    if is_in_order.all():
+        return table
+    order = pc.sort_indices(table, [(name, "ascending") for name in columns]).to_numpy().astype(np.int64)
+    starts = np.flatnonzero(np.diff(order, prepend=-2) != 1)
+    if len(starts) * _LONG_RUN > len(table):
+        return table.take(order)
+    sizes = np.diff(starts, append=len(table))
+    return pa.concat_tables(map(table.slice, order[starts].tolist(), sizes.tolist()))
 
 
 def pack(arrays: Mapping[str, Array], kind: str, version: int, *, compress: bool = False) -> bytes:

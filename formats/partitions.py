@@ -84,14 +84,11 @@ class Partitions:
             days = {str(np.datetime64(entry[end] // DAY_MICROS, "D")) for end in ("first", "last")}
             label = "_".join(sorted(days))
         entry["path"] = f"{name}/{label}.{self._commits.stamp()}{'.open' * provisional}.parquet"
-        # Straight into a Python file, Arrow would take the GIL from the graph's thread for every page.
-        encoded = pa.BufferOutputStream()
-        statistics = [time] if time else False
-        pq.write_table(
-            rows, encoded, compression="zstd", use_dictionary=sorted(_REPETITIVE), write_statistics=statistics
-        )
-        with self._commits.create(entry["path"]) as file:
-            entry["bytes"] = file.write(encoded.getvalue())
+        options = {"use_dictionary": sorted(_REPETITIVE), "write_statistics": [time] if time else False}
+        # Through the Python file, Arrow would take the GIL from the graph's threads for every page.
+        with self._commits.create(entry["path"]) as file, pa.OSFile(file.name, "wb") as native:
+            pq.write_table(rows, native, compression="zstd", **options)
+            entry["bytes"] = native.tell()
         return entry
 
 

@@ -141,8 +141,8 @@ def _read_between(
         return file.read(names)
     table = file.read(list(dict.fromkeys([*names, time])))
     for bound, is_within in ((since, pc.greater_equal), (until, pc.less)):
-        if bound:
-            table = table.filter(is_within(table[time], pa.scalar(bound, TIME)))
+        if bound and not pc.all(is_kept := is_within(table[time], pa.scalar(bound, TIME))).as_py():
+            table = table.filter(is_kept)
     return table.select(names)
 
 

@@ -10,7 +10,7 @@ from groundswell.models.hashing import first_slot, number, table_size
 from groundswell.models.kernels import borrowing, kernel
 
 NEIGHBOURS = 8  # compared exactly for each cluster that grew
-SLIGHT = 0.0  # a term with less of a unit centroid is not searched by, though it counts in the comparison
+SLIGHT = 0.06  # a term with less of a unit centroid is not searched by, though it counts in the comparison
 NEAR = 0.8  # of the threshold: a merge nearby may yet lift such a pair over it
 # The norm of a cluster's flattened centroid and, during a search, its dot product with the searcher's.
 TALLY = np.dtype([("norm", np.float32), ("dot", np.float32)])

@@ -19,7 +19,7 @@ _CHAIN = np.dtype([("term", np.uint32), ("at", np.int32), ("later", np.int32)])
 POSTING = np.dtype([("owner", np.int32), ("weight", np.float32)])
 MAX_POSTINGS = 128  # a term lists the owners that used it last, so a dense hour costs no more per post
 GONE = np.iinfo(np.int64).min
-SPARE_ENTRIES = 50_000
+SPARE_ENTRIES = 10_000
 
 
 class Shelf(NamedTuple):

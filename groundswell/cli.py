@@ -59,6 +59,7 @@ def run_process() -> int:
     keep_freed_memory()
     gc.set_threshold(200_000)  # by default it spends 5% of a large run walking what the imports made
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and no matrix here is large
+    sys.setswitchinterval(0.0005)  # or a thread that is back from Arrow waits 5 ms for the interpreter
     status = None
 
     @atexit.register  # first, so that it runs after all other handlers

@@ -1,5 +1,6 @@
 """Runs of the graph, one after another, and the check that they lose nothing."""
 
+from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from groundswell.transforms.parts import Part
 
 Item = TypeVar("Item")
+SLICES_AHEAD = 2  # with one, a core idles whenever the halves take unequal times
 
 
 class LostRecords(RuntimeError):
@@ -65,7 +67,7 @@ def run_steps(
     """Runs each slice on from the one before, and the first from the carried tables and last closed hour."""
     local = runner if isinstance(runner, LocalRunner) else None
     begun = _begin(local.first_half if local else runner, settings, slices, carried, closed)
-    with closing(_one_ahead(begun) if local else begun) as steps:
+    with closing(_made_ahead(begun) if local else begun) as steps:
         for step, entered in steps:
             if local:
                 step = Step(local.second_half(settings, step.parts, carried), step.closed_hour)
@@ -94,14 +96,18 @@ def _begin(
         yield step, sum(map(len, entering))
 
 
-def _one_ahead(items: Iterator[Item]) -> Generator[Item]:
-    """Makes the next item in another thread while the caller has this one."""
-    with ThreadPoolExecutor(1) as beside:
-        item = next(items, None)
+def _made_ahead(items: Iterator[Item]) -> Generator[Item]:
+    """Makes the next items in another thread while the caller has this one."""
+    item = next(items, None)  # here, where Ctrl-C can stop a run of one slice at once
+    beside = ThreadPoolExecutor(1)
+    try:
+        coming = deque(beside.submit(next, items, None) for _ in range(SLICES_AHEAD))
         while item is not None:
-            following = beside.submit(next, items, None)
             yield item
-            item = following.result()
+            item = coming.popleft().result()
+            coming.append(beside.submit(next, items, None))
+    finally:
+        beside.shutdown(cancel_futures=True)
 
 
 def _check(step: Step, entered: int, carried: Sequence[Named]) -> None:

@@ -15,6 +15,7 @@ from groundswell.formats.reading import ReadOptions, check_readable, plan
 from groundswell.formats.schema import COUNTS
 from groundswell.formats.store import Json
 from groundswell.models.result import Result
+from groundswell.models.text import split_words
 from groundswell.pipelines.settings import Settings
 from groundswell.runners.backfill.disk import check_disk
 from groundswell.runners.backfill.inputs import Input, reading_of, recognise
@@ -59,6 +60,7 @@ def run_detect(
             out, settings, options, overwrite=overwrite, retain=backfill.retain, runner=runner
         ) as writer,
         show_progress(enabled=progress) as shown,
+        shown.noting_compilation(),
         ThreadPoolExecutor(1) as beside,
     ):
         _keep_period(writer, backfill)
@@ -66,6 +68,7 @@ def run_detect(
         late = writer.summary["late"]
         if local and not all(one.earlier for one in given):
             beside.submit(local.build, writer.settings)  # a fault shows again when the graph is run
+            beside.submit(split_words, pa.array([""]))  # Numba is slow to load its first kernel
         _stage(writer, given, options, backfill, shown)
         shown.begin("detecting", writer.spool.waiting, " posts")
         run_slices(writer, backfill, shown, is_local=local is not None)

@@ -62,11 +62,7 @@ def run_slices(writer: Writer, backfill: Backfill, progress: Progress, *, is_loc
     slices = _slices(Spool(writer.spool.folder, writer.spool.runs), ends, first_shown)
     sizes = np.diff(np.cumsum(counts)[np.searchsorted(hours, ends)], prepend=0).tolist()
     committing: Future[None] | None = None
-    with (
-        progress.noting_compilation(),
-        ThreadPoolExecutor(1) as committer,
-        closing(writer.run_each(slices)) as steps,
-    ):
+    with ThreadPoolExecutor(1) as committer, closing(writer.run_each(slices)) as steps:
         for end, posts, step in zip(ends, sizes, steps, strict=True):
             if committing:
                 committing.result()

@@ -15,7 +15,7 @@ from importlib.metadata import version
 from groundswell import commands
 from groundswell.formats.errors import GroundswellError
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # from malloc.h
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -32,10 +32,10 @@ def build_parser() -> argparse.ArgumentParser:
 
 def keep_freed_memory() -> None:
     """Every slice frees what the next will allocate. Faulting it in afresh took 7% of a large run."""
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "10000")  # Arrow's allocator; in milliseconds
     if platform.libc_ver()[0] == "glibc":
-        for parameter, value in ((M_TRIM_THRESHOLD, 1 << 30), (M_MMAP_THRESHOLD, 1 << 30), (M_ARENA_MAX, 1)):
-            ctypes.CDLL(None).mallopt(parameter, value)
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # so that Arrow and NumPy share it
+        for parameter in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(parameter, 1 << 30)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -59,7 +59,6 @@ def run_process() -> int:
     keep_freed_memory()
     gc.set_threshold(200_000)  # by default it spends 5% of a large run walking what the imports made
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and no matrix here is large
-    sys.setswitchinterval(0.0005)  # or a thread that is back from Arrow waits 5 ms for the interpreter
     status = None
 
     @atexit.register  # first, so that it runs after all other handlers

@@ -25,7 +25,7 @@ _BY_OPENING = {  # three characters tell these
 }
 
 
-def word_kinds(written: pa.Array, languages: vocabulary.Languages) -> Array:
+def word_kinds(written: pa.Array, plain: pa.Array, languages: vocabulary.Languages) -> Array:
     openings = pc.utf8_slice_codeunits(written, 0, 3).dictionary_encode()
     kinds = np.zeros(len(openings.dictionary), np.uint16)
     for kind, pattern in _BY_OPENING.items():
@@ -33,7 +33,6 @@ def word_kinds(written: pa.Array, languages: vocabulary.Languages) -> Array:
     kinds = kinds[openings.indices.to_numpy()]
     signed = np.flatnonzero(pc.starts_with(written, "#"))
     kinds[signed[np.asarray(pc.match_substring_regex(written.take(signed), r"\pL"))]] |= 1 << TAG
-    plain = vocabulary.plain(written)
     kinds[languages.listed(plain, vocabulary.pronouns)] |= 1 << PRONOUN
     kinds[languages.listed(plain, vocabulary.stop_words)] |= 1 << GRAMMAR
     return np.asarray(kinds)

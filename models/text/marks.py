@@ -24,7 +24,7 @@ MAX_TAGS = 32  # of a post
 def find_marks(
     authors: pa.ChunkedArray, words: Words, is_credit: Array, hashtags: pa.Array, terms: Bags
 ) -> Bags:
-    """Each post's distinct marks."""
+    """Each post's distinct marks. The words are folded."""
     tags = hashtags.values.dictionary_encode()
     tag_marks = hash_strings(fold_all(tags.dictionary)) & TAG_MASK
     # Several capitals, one of them after a small letter or before one: #BadNames and #NYCMarathon, not #NYC.
@@ -42,7 +42,7 @@ def find_marks(
         words.offsets,
         words.codes,
         is_credit,
-        _masked(fold_all(words.vocabulary)),
+        _masked(words.vocabulary),
     )
 
 

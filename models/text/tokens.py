@@ -35,11 +35,13 @@ def tokenise(posts: pa.Table) -> pa.Table:
     words, codes = split_by_group(posts["text"], encoded.indices.to_numpy().astype(np.int64))
     words = words._replace(vocabulary=vocabulary.compatible(words.vocabulary))
     languages = Languages(encoded.dictionary.to_pylist(), codes)
-    kinds = word_kinds(words.vocabulary, languages)
+    folded = vocabulary.fold_all(words.vocabulary)
+    plain = vocabulary.unaccented(folded)
+    kinds = word_kinds(words.vocabulary, plain, languages)
     is_credit, credits, tag_offsets, tags = _credits_and_tags(words.offsets, words.codes, kinds)
     hashtags = _lists(tag_offsets, pc.utf8_slice_codeunits(words.vocabulary.take(tags), 1))
 
-    meanings, spellings = _analyse(words.vocabulary, kinds, languages)
+    meanings, spellings = _analyse(words.vocabulary, plain, kinds, languages)
     terms, sources = _spread(words.offsets, words.codes, is_credit, meanings)
     counts = count_kinds(words.offsets, words.codes, kinds)
     posts = fill_social_marks(posts, counts, credits)
@@ -47,7 +49,9 @@ def tokenise(posts: pa.Table) -> pa.Table:
         "hashtags": hashtags,
         "terms": terms.to_arrow(),
         "spellings": _lists(terms.offsets, spellings.take(sources)),
-        "marks": find_marks(posts["author"], words, is_credit, hashtags, terms).to_arrow(),
+        "marks": find_marks(
+            posts["author"], words._replace(vocabulary=folded), is_credit, hashtags, terms
+        ).to_arrow(),
         "traits": traits_of(posts, counts),
     }
     for name, column in columns.items():
@@ -81,7 +85,7 @@ def _credits_and_tags(offsets: Array, codes: Array, kinds: Array) -> tuple[Array
     return is_credit, credits, tag_offsets, tags[:count]
 
 
-def _analyse(written: pa.Array, kinds: Array, languages: Languages) -> tuple[Bags, pa.Array]:
+def _analyse(written: pa.Array, plain: pa.Array, kinds: Array, languages: Languages) -> tuple[Bags, pa.Array]:
     """The terms of each distinct word, and the spelling of each.
 
     #HurricaneSandy gives itself and its two parts; a hashtag and the bare word are the same term.
@@ -95,8 +99,9 @@ def _analyse(written: pa.Array, kinds: Array, languages: Languages) -> tuple[Bag
 
     owners = np.concatenate([np.arange(len(written)), tags[parents[is_part]]])
     languages = languages.take(owners)
-    spellings = pa.concat_arrays([written, split.flatten().filter(is_part)])
-    bare = vocabulary.plain(pc.utf8_ltrim(spellings, "#@"))
+    parts = split.flatten().filter(is_part)
+    spellings = pa.concat_arrays([written, parts])
+    bare = pc.ascii_ltrim(pa.concat_arrays([plain, vocabulary.plain(parts)]), "#@")
     is_name = np.asarray(pc.starts_with(spellings, "@"))
     weights = np.where(is_name, MENTION_WEIGHT, 1).astype(np.float32)
     weights[len(written) :] = TAG_PART_WEIGHT

@@ -64,13 +64,17 @@ def fold_all(words: pa.Array) -> pa.Array:
 
 
 def plain(words: pa.Array) -> pa.Array:
-    """Folded, and without the accents of Latin letters, which people often leave out."""
+    return unaccented(fold_all(words))
+
+
+def unaccented(folded: pa.Array) -> pa.Array:
+    """Without the accents of Latin letters, which people often leave out."""
 
     def without_accents(rest: pa.Array) -> pa.Array:
         apart = pc.utf8_normalize(rest, "NFD")
         return pc.utf8_normalize(pc.replace_substring_regex(apart, r"([a-z])\p{Mn}+", r"\1"), "NFC")
 
-    return _beyond_ascii(fold_all(words), without_accents)
+    return _beyond_ascii(folded, without_accents)
 
 
 def _beyond_ascii(words: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:

@@ -27,6 +27,12 @@ def binary_buffers(values: pa.Array | pa.ChunkedArray) -> tuple[Array, Array]:
     return offsets - offsets[0], np.require(used, requirements="W")  # or Numba compiles each kernel twice
 
 
+def one_value(data: bytes | pa.Buffer) -> pa.Array:
+    """A binary column of one row, without a copy."""
+    buffers = [None, pa.py_buffer(np.array([0, len(data)], np.int64)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_binary(), 1, buffers)
+
+
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """A column as one array. `combine_chunks` would copy even a single chunk."""
     if isinstance(column, pa.ChunkedArray):

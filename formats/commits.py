@@ -10,9 +10,9 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
 
 import filelock
+import pyarrow as pa
 
 from groundswell.formats.errors import GroundswellError
 from groundswell.formats.store import (
@@ -46,11 +46,10 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def durable(path: Path) -> Iterator[BinaryIO]:
-    """A new file that is on the disk when the block ends."""
-    with path.open("wb") as file:
+def durable(path: Path) -> Iterator[pa.NativeFile]:
+    """A new file that is on the disk when the block ends. Arrow writes to it without the GIL or a copy."""
+    with pa.OSFile(str(path), "wb") as file:
         yield file
-        file.flush()
         os.fsync(file.fileno())
 
 
@@ -88,7 +87,7 @@ class Commits:
         self._files_made += 1
         return f"{self.number:06}-{self._files_made}"
 
-    def create(self, path: str) -> contextlib.AbstractContextManager[BinaryIO]:
+    def create(self, path: str) -> contextlib.AbstractContextManager[pa.NativeFile]:
         self._added.append(path)
         return durable(pending_path(self.folder, path))
 

@@ -85,10 +85,9 @@ class Partitions:
             label = "_".join(sorted(days))
         entry["path"] = f"{name}/{label}.{self._commits.stamp()}{'.open' * provisional}.parquet"
         options = {"use_dictionary": sorted(_REPETITIVE), "write_statistics": [time] if time else False}
-        # Through the Python file, Arrow would take the GIL from the graph's threads for every page.
-        with self._commits.create(entry["path"]) as file, pa.OSFile(file.name, "wb") as native:
-            pq.write_table(rows, native, compression="zstd", **options)
-            entry["bytes"] = native.tell()
+        with self._commits.create(entry["path"]) as file:
+            pq.write_table(rows, file, compression="zstd", **options)
+            entry["bytes"] = file.tell()
         return entry
 
 

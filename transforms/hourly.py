@@ -18,7 +18,7 @@ from apache_beam.transforms.userstate import (
 from apache_beam.transforms.window import GlobalWindow
 from apache_beam.utils.timestamp import Timestamp
 
-from groundswell.formats.arrays import Arrays, pack, unpack
+from groundswell.formats.arrays import Arrays, one_value, pack, unpack
 from groundswell.formats.carried import OPEN_POSTS, SNAPSHOT
 from groundswell.formats.schema import HOUR_MICROS
 from groundswell.models.stage import STATE_VERSION, Stage
@@ -86,15 +86,11 @@ class RunStage(beam.PTransform):
 
 def _own_snapshots(part: Part, stage: str) -> Iterator[Keyed]:
     if part.name == SNAPSHOT:
-        own = part.table.filter(pc.field("stage") == stage)
-        for key, state in zip(own["key"].to_pylist(), own["state"].to_pylist(), strict=True):
-            for start in range(0, len(state), PIECE_BYTES):
-                yield (
-                    key,
-                    Part(
-                        SNAPSHOT, pa.table({"start": [start], "state": [state[start : start + PIECE_BYTES]]})
-                    ),
-                )
+        for owner, key, state in zip(*part.table.select(SNAPSHOT_SCHEMA.names).columns, strict=True):
+            saved = state.as_buffer() if owner.as_py() == stage else b""
+            for start in range(0, len(saved), PIECE_BYTES):
+                piece = {"start": [start], "state": one_value(saved[start : start + PIECE_BYTES])}
+                yield key.as_py(), Part(SNAPSHOT, pa.table(piece))
 
 
 class _StageFn(beam.DoFn):
@@ -141,9 +137,10 @@ class _StageFn(beam.DoFn):
     ) -> Iterator[Part]:
         parts = list(buffer.read())
         buffer.clear()
-        if pieces := [part.table for part in parts if part.name == SNAPSHOT]:
-            memory.write(b"".join(pa.concat_tables(pieces).sort_by("start")["state"].to_pylist()))
-            parts = [part for part in parts if part.name != SNAPSHOT]
+        pieces = {part.table["start"][0].as_py(): part.table for part in parts if part.name == SNAPSHOT}
+        parts = [part for part in parts if part.name != SNAPSHOT]
+        if pieces:
+            memory.write(b"".join(pieces[start]["state"][0].as_buffer() for start in sorted(pieces)))
         if self._streaming:
             hour = now.micros // HOUR_MICROS - 1
             parts, waiting = _split(parts, hour)
@@ -179,7 +176,9 @@ class _StageFn(beam.DoFn):
                 self._report(key, len(saved), arrays)
             else:
                 memory.clear()
-                yield Part(SNAPSHOT, pa.table([[self._name], [key], [saved]], schema=SNAPSHOT_SCHEMA))
+                yield Part(
+                    SNAPSHOT, pa.table([[self._name], [key], one_value(saved)], schema=SNAPSHOT_SCHEMA)
+                )
         yield from _advance(stage, parts, provisional=True)
 
     def _report(self, key: str, size: int, arrays: Arrays) -> None:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from groundswell.formats.arrays import Array, Arrays
-from groundswell.models.bags import largest
 from groundswell.models.clustering.query import QueryTerms, certainty
 from groundswell.models.hashing import number, slot_of, table_size
 from groundswell.models.kernels import kernel
@@ -19,7 +18,7 @@ WORTHLESS_SHARE = 0.1  # of documents; around here a term's weight fades to noth
 PRIOR_DOCUMENTS = 100_000.0  # keeps the weights even until the stream has shown what is common
 PRIOR_FREQUENCY = 2.0
 FORGOTTEN_BELOW = 0.5
-MAX_TERMS = 2_000_000
+MAX_TERMS = 500_000  # kept by a sweep; the rarer ones weigh almost as an unseen term does
 
 
 class Frequencies(NamedTuple):
@@ -90,7 +89,7 @@ def frequencies_of(known: Frequencies, query: QueryTerms, keys: Array) -> Array:
 @kernel
 def learn(known: Frequencies, entries: Array, documents: int) -> Frequencies:
     """Takes an hour: one entry for each term of each document."""
-    if 2 * (known.used + len(entries)) > len(known.terms) or known.unit > 2:
+    if 2 * (known.used + len(entries)) > len(known.terms) or known.used > 2 * MAX_TERMS or known.unit > 2:
         known = _swept(known, len(entries))
     terms, counts, used, unit, _ = known
     for entry in entries:
@@ -109,10 +108,19 @@ def _swept(known: Frequencies, incoming: int) -> Frequencies:
     frequencies = known.counts / known.unit
     kept = np.flatnonzero(frequencies >= FORGOTTEN_BELOW)
     if len(kept) > MAX_TERMS:
-        kept = kept[largest(frequencies[kept], MAX_TERMS)]
+        kept = np.flatnonzero(frequencies > _cutoff(frequencies[kept], MAX_TERMS))
     size = table_size(len(kept) * 3 // 2 + incoming)
     terms, counts = np.zeros(size, np.int64), np.zeros(size)
     for old in kept:
         slot = slot_of(terms, known.terms[old])
         terms[slot], counts[slot] = known.terms[old], frequencies[old]
     return Frequencies(terms, counts, len(kept), 1.0, known.documents)
+
+
+@kernel
+def _cutoff(frequencies: Array, most: int) -> float:
+    """A frequency that at most so many exceed. It is nearly the lowest such, and needs no sort."""
+    cutoff = FORGOTTEN_BELOW
+    while np.count_nonzero(frequencies > cutoff) > most:
+        cutoff *= 1.25
+    return cutoff

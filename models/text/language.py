@@ -18,6 +18,7 @@ KEPT_PER_HOUR = 0.97
 GUESS_VOTES, MAIN_VOTES = 2.0, 1.5  # beside one vote for each word of grammar
 SAMPLE_ONE_IN = 16
 ENOUGH_SAMPLED, STRAY_SAMPLED = 40, 1.5  # recent posts that make a sample, and that chance can put in it
+NOISE_ODDS = 4  # where CLD2 is at a loss this many times for each guess, its guesses are chance
 
 # Links, names and tags say little about the language; CLD2 refuses control and unassigned characters.
 _NOISE = r"https?://\S*|[@#][\pL\pN_]+|[^\pL\pM\pN\pP ]+"
@@ -54,10 +55,10 @@ class LanguageMix:
         """The language of each post, for posts of whole hours."""
         hours = np.unique(posts["hour"].to_numpy(), return_inverse=True)[1]
         guesses, is_settled = self._guess(posts, hours)
-        names, codes, counts = self._counts.add(guesses, hours, hours.max() + 1)
+        names, codes, counts, _ = self._counts.add(guesses, hours, hours.max() + 1)
 
         most = counts.max(axis=1, keepdims=True)
-        main = np.where(most[:, 0] > 0, counts.argmax(axis=1), names.index(UNKNOWN))
+        main = _commonest(names, counts)
         is_established = counts >= np.clip(MIN_SHARE * most, np.minimum(MIN_POSTS, most), ENOUGH_POSTS)
         doubtful = np.flatnonzero((codes != main[hours]) & ~is_settled)
 
@@ -85,13 +86,15 @@ class LanguageMix:
         is_read = is_blank & (is_foreign | is_sampled)
         languages = pc.replace_with_mask(languages, is_read, guess_languages(texts.filter(is_read)))
 
-        names, _, counts = self._sampled.add(languages.filter(is_sampled), hours[is_sampled], hours.max() + 1)
+        sample = languages.filter(is_sampled), hours[is_sampled]
+        names, _, counts, unreadable = self._sampled.add(*sample, hours.max() + 1)
         second, first = np.sort(np.pad(counts, ((0, 0), (1, 0))))[:, -2:].T
         is_uniform = (first >= ENOUGH_SAMPLED) & (second < np.maximum(first * MIN_SHARE / 2, STRAY_SAMPLED))
-        is_due = is_blank & ~is_read & ~is_uniform[hours]
+        is_noise = unreadable >= np.maximum(NOISE_ODDS * counts.sum(axis=1), ENOUGH_SAMPLED)
+        is_due = is_blank & ~is_read & ~(is_uniform | is_noise)[hours]
         languages = pc.replace_with_mask(languages, is_due, guess_languages(texts.filter(is_due)))
         is_settled = ~is_blank | (is_foreign & np.asarray(languages.is_valid()))
-        presumed = pa.array(names).take(counts.argmax(axis=1)[hours])
+        presumed = pa.array(names).take(_commonest(names, counts)[hours])
         return pc.if_else(is_blank & ~is_read & ~is_due, presumed, languages), is_settled
 
     def save(self) -> Arrays:
@@ -102,24 +105,32 @@ class LanguageMix:
         self._sampled.load(arrays, "sampled")
 
 
+def _commonest(names: list[str], counts: Array) -> Array:
+    return np.where(counts.any(axis=1), counts.argmax(axis=1), names.index(UNKNOWN))
+
+
 class _Recent:
     """Decaying counts of posts by language."""
 
     def __init__(self) -> None:
         self._counts: dict[str, float] = {}
 
-    def add(self, languages: pa.Array, hours: Array, span: int) -> tuple[list[str], Array, Array]:
-        """Takes posts of the next `span` hours. Returns names, each post's code, and each hour's counts."""
+    def add(self, languages: pa.Array, hours: Array, span: int) -> tuple[list[str], Array, Array, Array]:
+        """Takes posts of the next `span` hours.
+
+        Returns names, each post's code, each hour's counts of the known languages, and of the UNKNOWN.
+        """
         encoded = languages.fill_null(UNKNOWN).dictionary_encode()
         found = encoded.dictionary.to_pylist()
         names = sorted({UNKNOWN, *self._counts, *found})
         codes = np.array([names.index(name) for name in found], np.int64)[encoded.indices.to_numpy()]
         counts = np.bincount(hours * len(names) + codes, minlength=span * len(names)).astype(float)
         counts = counts.reshape(span, len(names))
-        counts[:, names.index(UNKNOWN)] = 0
         _accumulate(counts, np.array([self._counts.get(name, 0.0) for name in names]))
         self._counts = {name: count for name, count in zip(names, counts[-1], strict=True) if count}
-        return names, codes, counts
+        unknown = counts[:, names.index(UNKNOWN)].copy()
+        counts[:, names.index(UNKNOWN)] = 0
+        return names, codes, counts, unknown
 
     def save(self, label: str) -> Arrays:
         names, counts = np.array(list(self._counts), str), np.array(list(self._counts.values()))

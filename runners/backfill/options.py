@@ -8,7 +8,7 @@ from pathlib import Path
 
 from groundswell.formats.errors import GroundswellError
 
-SLICE_POSTS = 180_000
+SLICE_POSTS = 200_000
 WARM_UP = timedelta(days=7)  # as far back as a term's expected volume looks
 _STEPS = [timedelta(minutes=minutes) for minutes in range(1, 61) if 60 % minutes == 0]
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}

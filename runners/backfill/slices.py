@@ -38,7 +38,8 @@ def cut(hours: Array, counts: Array, slice_posts: int) -> Iterator[int]:
         left = totals[-1] - done
         slices = -(-left // slice_posts)
         size = min(left / max(slices - (1 - LAST_SLICE_SHARE), 1), slice_posts)
-        last = max(int(np.searchsorted(totals, done + size, side="right")) - 1, start)
+        furthest = int(np.searchsorted(totals, done + slice_posts, side="right")) - 1
+        last = max(min(int(np.searchsorted(totals, done + size)), furthest), start)
         near = ends_day[(ends_day <= last) & (totals[ends_day] - done >= 0.8 * size)]
         if len(near) and last < len(hours) - 1:
             last = int(near[-1])

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from groundswell.formats.arrays import Array
+from groundswell.formats.arrays import Array, binary_buffers
 from groundswell.models.bags import ENTRY, Bags
 from groundswell.models.kernels import kernel
-from groundswell.models.text.vocabulary import fold_all
-from groundswell.models.text.words import Words, hash_strings
+from groundswell.models.text.vocabulary import beyond_ascii, fold_all
+from groundswell.models.text.words import Words, hash_span, hash_strings
 
 AUTHOR, HASHTAG, CAPITALS, WORDING, OPENING = range(5)
 KIND_MASK = 7
@@ -19,6 +19,7 @@ KIND_MASK = 7
 TAG_MASK, SPELLING_MASK, WORDS_SHIFT, WORDS_MASK = ~0xFFFF, 0xFFC0, 3, 7
 OPENING_WORDS = 3
 MAX_TAGS = 32  # of a post
+_ZERO, _NINE, _AT = b"09@"
 
 
 def find_marks(
@@ -48,10 +49,20 @@ def find_marks(
 
 def _masked(words: pa.Array) -> Array:
     """Hashes of the words without names and numbers, which a template fills in."""
-    hashes, is_name = hash_strings(words), np.asarray(pc.starts_with(words, "@"))
-    hashes[is_name] = hash_strings(pa.array(["0"]))[0]
-    mixed = np.flatnonzero(~is_name & ~np.asarray(pc.ascii_is_alpha(words)))
-    hashes[mixed] = hash_strings(pc.replace_substring_regex(words.take(mixed), r"\pN+", "0"))
+    words = beyond_ascii(words, lambda rest: pc.replace_substring_regex(rest, r"\pN", "0"))
+    return _hash_masked(*binary_buffers(words))
+
+
+@kernel
+def _hash_masked(bounds: Array, data: Array) -> Array:
+    hashes, masked = np.empty(len(bounds) - 1, np.int64), np.empty(len(data) + 1, np.uint8)
+    for word in range(len(hashes)):
+        size, was_digit = 0, False
+        for at in range(bounds[word], bounds[word + 1]):
+            is_digit = _ZERO <= data[at] <= _NINE or data[bounds[word]] == _AT
+            masked[size] = _ZERO if is_digit else data[at]
+            size, was_digit = size + (not (is_digit and was_digit)), is_digit
+        hashes[word] = hash_span(masked, 0, size)
     return hashes
 
 

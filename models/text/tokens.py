@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from groundswell.formats.arrays import Array, whole
 from groundswell.models.bags import ENTRY, Bags
+from groundswell.models.hashing import number
 from groundswell.models.kernels import kernel
 from groundswell.models.text import vocabulary
 from groundswell.models.text.kinds import NAME, RT, TAG, count_kinds, word_kinds
@@ -117,7 +118,10 @@ def _analyse(written: pa.Array, plain: pa.Array, kinds: Array, languages: Langua
     terms = hash_strings(bare)
     for language, rows in languages.take(kept).groups():
         rows = rows[~is_name[rows]]
-        terms[rows] = hash_strings(vocabulary.stem(bare.take(rows), language))
+        distinct, numbers, _ = number(terms[rows])
+        examples = np.empty(len(distinct), np.int64)
+        examples[numbers] = rows
+        terms[rows] = hash_strings(vocabulary.stem(bare.take(examples), language))[numbers]
     entries = np.empty(len(kept), ENTRY)
     entries["key"], entries["weight"], entries["posts"] = terms, weights[kept], 1
     offsets = np.concatenate([[0], np.cumsum(np.bincount(owners[kept], minlength=len(written)))])

@@ -56,11 +56,11 @@ def fold(word: str) -> str:
 
 def compatible(words: pa.Array) -> pa.Array:
     """In Unicode's form NFKC."""
-    return _beyond_ascii(words, lambda rest: pc.utf8_normalize(rest, "NFKC"))
+    return beyond_ascii(words, lambda rest: pc.utf8_normalize(rest, "NFKC"))
 
 
 def fold_all(words: pa.Array) -> pa.Array:
-    return _beyond_ascii(pc.ascii_lower(words), lambda rest: pc.utf8_lower(pc.utf8_normalize(rest, "NFKC")))
+    return beyond_ascii(pc.ascii_lower(words), lambda rest: pc.utf8_lower(pc.utf8_normalize(rest, "NFKC")))
 
 
 def plain(words: pa.Array) -> pa.Array:
@@ -74,10 +74,10 @@ def unaccented(folded: pa.Array) -> pa.Array:
         apart = pc.utf8_normalize(rest, "NFD")
         return pc.utf8_normalize(pc.replace_substring_regex(apart, r"([a-z])\p{Mn}+", r"\1"), "NFC")
 
-    return _beyond_ascii(folded, without_accents)
+    return beyond_ascii(folded, without_accents)
 
 
-def _beyond_ascii(words: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+def beyond_ascii(words: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
     """Applies a slow change that would leave ASCII as it is."""
     words = whole(words)
     is_beyond = pc.invert(pc.string_is_ascii(words)).fill_null(False)
@@ -119,5 +119,5 @@ def stem(words: pa.Array, language: str) -> pa.Array:
         stemmer = Stemmer.Stemmer(language, 0)  # no cache: the words are all distinct
     except KeyError:
         return words
-    distinct = words.dictionary_encode()
-    return pa.array(stemmer.stemWords(distinct.dictionary.to_pylist()), pa.string()).take(distinct.indices)
+    spelled = words.cast(pa.binary()).to_numpy(zero_copy_only=False)  # which the stemmer takes as they are
+    return pa.array(stemmer.stemWords(spelled), pa.binary()).cast(pa.string())

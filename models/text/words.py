@@ -153,7 +153,7 @@ def _scan(
             elif kind != PUNCTUATION:
                 start = stop
             if stop > start or kind == SYMBOL:  # a pictograph has an empty span
-                hashes[count] = _hash_span(data, start, stop) + groups[post] * 0x1E3779B97F4A7C15
+                hashes[count] = hash_span(data, start, stop) + groups[post] * 0x1E3779B97F4A7C15
                 spans[count, 0], spans[count, 1] = start, stop
                 count += 1
             at, previous = after, kind
@@ -192,12 +192,12 @@ def _split(
 def _hash(bounds: Array, data: Array) -> Array:
     hashes = np.empty(len(bounds) - 1, np.int64)
     for row in range(len(hashes)):
-        hashes[row] = _hash_span(data, bounds[row], bounds[row + 1])
+        hashes[row] = hash_span(data, bounds[row], bounds[row + 1])
     return hashes
 
 
 @borrowing
-def _hash_span(data: Array, start: int, stop: int) -> np.int64:
+def hash_span(data: Array, start: int, stop: int) -> np.int64:
     """FNV-1a, then a multiply and shift so that the low bits serve as well as the high."""
     value = np.uint64(0xCBF29CE484222325)
     for at in range(np.uint64(start), np.uint64(stop)):

@@ -32,11 +32,11 @@ types: $(VENV)/installed
 
 SHARED ?= ../shared
 
-build/peer/installed:
+build/peer/installed: Makefile
 	$(PYTHON) -m venv build/peer
 	build/peer/bin/pip install --quiet --no-deps twembeddings==0.4.0
-	build/peer/bin/pip install --quiet --no-warn-conflicts pandas pyarrow scikit-learn unidecode tqdm
+	build/peer/bin/pip install --quiet --no-warn-conflicts pandas pyarrow scikit-learn unidecode tqdm river
 	touch $@
 
 bench: $(VENV)/installed build/peer/installed
-	$(BIN)/python benchmarks/speed.py $(SHARED) --peer build/peer/bin/python $(if $(ONLY),--only $(ONLY))
+	$(BIN)/python benchmarks/speed.py $(SHARED) --peers build/peer/bin/python $(if $(ONLY),--only $(ONLY))

@@ -29,7 +29,7 @@ def run(*command: object) -> Run:
     process = psutil.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     while True:
         try:
-            output, errors = process.communicate(timeout=0.25)
+            output, errors = process.communicate(timeout=min(0.02 + (time.perf_counter() - began) / 10, 0.25))
             break
         except subprocess.TimeoutExpired:
             peak = max(peak, megabytes(process))

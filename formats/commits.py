@@ -34,7 +34,7 @@ def locked(folder: Path) -> Iterator[None]:
     (folder / PRIVATE).mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(folder / LOCK, thread_local=False)
     try:
-        lock.acquire(blocking=False)
+        lock.acquire(timeout=1)  # a writer that was killed a moment ago may still hold it
     except filelock.Timeout:
         raise GroundswellError(
             f"another run is writing to {folder}; wait for it to end, or choose another folder"

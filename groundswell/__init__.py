@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from groundswell.pipelines.detect import DetectEvents as DetectEvents
     from groundswell.pipelines.settings import Settings as Settings
     from groundswell.transforms.clusters import ClusterPosts as ClusterPosts
+    from groundswell.transforms.clusters import MergeFragments as MergeFragments
     from groundswell.transforms.hashtags import FindHashtagEvents as FindHashtagEvents
     from groundswell.transforms.intake import AcceptPosts as AcceptPosts
     from groundswell.transforms.intake import Tokenise as Tokenise
@@ -33,6 +34,7 @@ _HOMES = {
     "DetectEvents": "pipelines.detect",
     "Settings": "pipelines.settings",
     "ClusterPosts": "transforms.clusters",
+    "MergeFragments": "transforms.clusters",
     "FindHashtagEvents": "transforms.hashtags",
     "AcceptPosts": "transforms.intake",
     "Tokenise": "transforms.intake",

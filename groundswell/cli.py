@@ -57,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def run_process() -> int:
     """`main`, with the settings that only the owner of a process may choose."""
     keep_freed_memory()
-    gc.set_threshold(200_000)  # by default it spends 5% of a large run walking what the imports made
+    gc.set_threshold(1_000_000)  # by default it spends 5% of a large run walking what the imports made
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and no matrix here is large
     status = None
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from groundswell.formats.arrays import Array
+from groundswell.formats.hours import hour_start
 from groundswell.formats.schema import HOUR_MICROS
 from groundswell.models.result import Result
 
@@ -30,7 +30,7 @@ ALWAYS = Span()
 
 def batches(result: Result, name: str, columns: list[str] | None, span: Span = ALWAYS) -> Iterator[pa.Table]:
     """A table's rows in order of file. Small files are joined, since each batch has a fixed cost."""
-    since, until = (None if hour is None else to_time(hour) for hour in (span.start, span.stop))
+    since, until = (None if hour is None else hour_start(hour) for hour in (span.start, span.stop))
     waiting: list[pa.Table] = []
     for table in result.batches(name, columns, since=since, until=until):
         waiting.append(table)
@@ -39,10 +39,6 @@ def batches(result: Result, name: str, columns: list[str] | None, span: Span = A
             waiting = []
     if any(map(len, waiting)):
         yield pa.concat_tables(waiting)
-
-
-def to_time(hour: int) -> datetime:
-    return datetime.fromtimestamp(hour * 3600, UTC)
 
 
 def to_hours(times: pa.ChunkedArray) -> Array:

@@ -7,10 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from groundswell.formats.arrays import Array
+from groundswell.formats.hours import hour_start
 from groundswell.models.events.profiles import TRENDING_TERMS
 from groundswell.models.events.trends import HISTORY_HOURS, best_exponential, deviation
 from groundswell.models.result import Result
-from groundswell.report.scan import Json, Span, batches, to_hours, to_time
+from groundswell.report.scan import Json, batches, to_hours
 
 COLUMNS = ["term_ids", "term_places"]
 SHOWN_TERMS = 4
@@ -45,8 +46,8 @@ def term_trends(result: Result, volumes: Volumes, best: pa.Table) -> list[list[J
         if terms
     }
     if series:
-        span = Span(min(one.start for one in series.values()), max(one.stop for one in series.values()))
-        since, until = to_time(span.start or 0), to_time(span.stop or 0)
+        since = hour_start(min(one.start for one in series.values()))
+        until = hour_start(max(one.stop for one in series.values()))
         for batch in result.batches(
             "term_volumes", ["hour", "language", "terms", "counts"], since=since, until=until
         ):
@@ -93,19 +94,14 @@ class _Series:
 
     def trend(self, index: int) -> Json:
         """`counts` start at place `start` in the language's volume. The other values are shares of it."""
-        end, places = self._ends[index], self._places[index]
-        exists = (places >= 0) & (places < len(self._hours))
-        past = exists & (places <= end)
-        counts, totals, hours = (
-            self._counts[index, past],
-            self._totals[places[past]],
-            self._hours[places[past]],
-        )
-        fit, rate, height = best_exponential(hours, counts, totals)
-        shown = exists & (places > end - HOURS_BEFORE)
+        end = int(self._ends[index])
+        first, shown, stop = max(end - HISTORY_HOURS, 0), max(end + 1 - HOURS_BEFORE, 0), len(self._hours)
+        known = self._counts[index, first - end + HISTORY_HOURS :]  # from place `first` on
+        counts, totals = known[: end + 1 - first], self._totals[first : end + 1]
+        fit, rate, height = best_exponential(self._hours[first : end + 1], counts, totals)
         return {
-            "start": int(places[shown][0]),
-            "counts": self._counts[index, shown].astype(int).tolist(),
+            "start": shown,
+            "counts": known[shown - first : stop - first].astype(int).tolist(),
             "expected": float(counts[:-1].sum() / totals[:-1].sum()) if len(counts) > 1 else None,
             "deviation": round(deviation(counts, totals), 2),
             "fit": round(fit, 3),

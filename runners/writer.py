@@ -15,6 +15,7 @@ import pyarrow as pa
 from groundswell.formats.carried import CARRIED, OPEN_POSTS, read_carried, write_carried
 from groundswell.formats.commits import LOCK, Commits, locked
 from groundswell.formats.errors import GroundswellError
+from groundswell.formats.hours import iso
 from groundswell.formats.partitions import DAY_MICROS, Partitions
 from groundswell.formats.reading import ReadOptions
 from groundswell.formats.schema import HOUR_MICROS
@@ -248,7 +249,7 @@ class Writer:
             "versions": _versions(),
             **self.about,
             **self._accounts.balance(self.spool.waiting),
-            "closed_until": None if closed is None else _iso((closed + 1) * HOUR_MICROS),
+            "closed_until": None if closed is None else iso((closed + 1) * 3600),
             "notes": self._books["notes"],
             "tables": sorted(name for name, files in self.tables.files.items() if files),
         }
@@ -276,10 +277,6 @@ class Writer:
         spool.prune(())
         for path in self._private_files():
             shutil.rmtree(path) if path.is_dir() else path.unlink()
-
-
-def _iso(micros: int) -> str:
-    return f"{pa.scalar(micros, pa.timestamp('us')).as_py():%Y-%m-%dT%H:%M:%SZ}"
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -72,5 +73,8 @@ def conclude(result: "Result") -> None:
     from groundswell.report.page import write_report
     from groundswell.report.terminal import describe_run
 
-    print(describe_run(result), flush=True)
-    print(f"To browse it, open {write_report(result)}")
+    with ThreadPoolExecutor(1) as beside:
+        told = beside.submit(lambda: print(describe_run(result), flush=True))
+        report = write_report(result)
+    told.result()
+    print(f"To browse it, open {report}")

@@ -44,10 +44,16 @@ def renew(deadlines: Array, records: Array, owners: Array) -> tuple[Array, Array
         distinct[at] >>= 3
         record = records[distinct[at]]
         smallness[at], deadlines[distinct[at]] = -record.size, _deadline(record.size, record.last_hour)
-    order, places = largest(smallness, len(distinct)), np.empty(len(distinct), np.int64)
+    return reordered(distinct, numbers, smallness)
+
+
+@kernel
+def reordered(owners: Array, groups: Array, ranks: Array) -> tuple[Array, Array]:
+    """The owners from the highest rank down, and the groups, which are places among them, to match."""
+    order, places = largest(ranks, len(owners)), np.empty(len(owners), np.int64)
     for place, at in enumerate(order):
         places[at] = place
-    return distinct[order], places[numbers]
+    return owners[order], places[groups]
 
 
 @kernel

@@ -9,7 +9,7 @@ import pyarrow as pa
 from groundswell.formats.arrays import Array, Arrays
 from groundswell.models.bags import ENTRY, Bags, between, copy_entries, total
 from groundswell.models.clustering.assign import FRAGMENT, TALLY, assign
-from groundswell.models.clustering.expiry import MAX_LIVE, deadlines_of, evict, renew
+from groundswell.models.clustering.expiry import MAX_LIVE, deadlines_of, evict, renew, reordered
 from groundswell.models.clustering.idf import Frequencies, frequencies_of, hour_terms, learn
 from groundswell.models.clustering.query import QueryTerms, watch
 from groundswell.models.clustering.shelf import MAX_POSTINGS, Shelf, grow, living, look_up, shelve, take
@@ -122,6 +122,7 @@ def _cluster(
         _measure(shelf, grown, tallies)
         evict(shelf, hour, MAX_LIVE)
 
+        grown, groups = _by_birth(fragments, grown, groups)  # as the merge takes them
         # The shard's idf is left out of the sums, so that the merge can apply the language's.
         for post, norm in enumerate(norms):
             summary_of[start + post] = summaries + groups[post]
@@ -139,6 +140,14 @@ def _cluster(
     state = _State(fragments[kept], take(shelf, kept), frequencies, query)
     sums = Bags(offsets[: summaries + 1], entries[: offsets[summaries]])
     return state, summarised[:summaries], sums, summary_of
+
+
+@kernel
+def _by_birth(fragments: Array, owners: Array, groups: Array) -> tuple[Array, Array]:
+    ages = np.empty(len(owners))
+    for at, owner in enumerate(owners):
+        ages[at] = -fragments[owner].born
+    return reordered(owners, groups, ages)
 
 
 @borrowing

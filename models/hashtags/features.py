@@ -11,6 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from groundswell.formats.arrays import Array
+from groundswell.models.kernels import kernel
 
 BAND_EDGES = (0, 1 / 28, 1 / 14, 1 / 8, 1 / 4, 1 / 2)  # cycles a day
 # Days below this share of the peak are background. It is left out of the spectrum, where a trickle over
@@ -68,7 +69,7 @@ class Featuriser:
         steady = volume / (volume + self._prior)
         steady = steady[None] / steady.sum()
         self._steady = autocorrelate(steady) @ self._kernels
-        self._steady_windows = _best_windows(steady)
+        self._steady_windows = _concentration(steady)[0]
 
     def normalise(self, counts: Array) -> Array:
         """Each day's share of the stream, scaled so that a row sums to one."""
@@ -100,15 +101,16 @@ class Featuriser:
         regularity *= _ramp(next_cycle / (1 - apart) - [period.least_echo for period in PERIODS])
         recurrence = regularity * apart
 
+        windows, prominence = _concentration(shares)
         features = [
             power,
             recurrence,
             regularity,
             recurrence[:, :2].max(1),  # monthly tags are rare, so they borrow what weekly ones teach
             regularity[:, :2].max(1),
-            _excess(_best_windows(shares), self._steady_windows),
+            _excess(windows, self._steady_windows),
             loud_share,
-            _prominence(shares),
+            prominence,
             np.log(counts.sum(1)),
             np.log(np.count_nonzero(loud, axis=1)),
         ]
@@ -146,21 +148,28 @@ def _lag_kernels(days: int) -> Array:
     return np.column_stack([*bands, *harmonics, *in_phase, *next_cycle, *apart])
 
 
-def _best_windows(shares: Array) -> Array:
-    """The most that any run of days holds, for each length in WINDOWS."""
-    running = np.pad(shares, ((0, 0), (1, 0))).cumsum(1)
-    lengths = np.minimum(WINDOWS, shares.shape[1] // 2)
-    return np.column_stack([(running[:, days:] - running[:, :-days]).max(1) for days in lengths])
+@kernel
+def _concentration(shares: Array) -> tuple[Array, Array]:
+    """The most that any run of days holds, for each length in WINDOWS, and the prominence.
 
-
-def _prominence(shares: Array) -> Array:
-    """How far the best week towers over any week outside its own month."""
-    running = np.pad(shares, ((0, 0), (7, 6))).cumsum(1)
-    weeks = running[:, 7:] - running[:, :-7]
-    best = weeks.max(1)
-    centre = shares.argmax(1)[:, None] + 3
-    reach = min(17, shares.shape[1] // 4)
-    return np.asarray(1 - (weeks * (abs(np.arange(weeks.shape[1]) - centre) > reach)).max(1) / best)
+    That is how far the best week towers over any week outside its own month.
+    """
+    tags, days = shares.shape
+    windows, prominence, running = np.zeros((tags, len(WINDOWS))), np.empty(tags), np.zeros(days + 1)
+    for tag in range(tags):
+        for day in range(days):
+            running[day + 1] = running[day] + shares[tag, day]
+        centre, reach = shares[tag].argmax() + 3, min(17, days // 4)
+        best = best_outside = 0.0
+        for day in range(days + 6):
+            week = running[min(day + 1, days)] - running[max(day - 6, 0)]
+            best, best_outside = max(best, week), max(best_outside, week * (abs(day - centre) > reach))
+        prominence[tag] = 1 - best_outside / best
+        for last in np.flatnonzero(shares[tag]):  # a best run can be moved to end on a day with posts
+            for at, length in enumerate(WINDOWS):
+                held = running[last + 1] - running[max(last + 1 - min(length, days // 2), 0)]
+                windows[tag, at] = max(windows[tag, at], held)
+    return windows, prominence
 
 
 def _ramp(margin: Array) -> Array:

@@ -36,7 +36,7 @@ class TopicGate:
 
     def advance(self, tables: Tables) -> Outputs:
         posts = tables["posts"]
-        order = pc.sort_indices(posts, [("hour", "ascending"), ("id", "ascending")])
+        order = pc.sort_indices(posts, [(name, "ascending") for name in ("hour", "id", "created_at")])
         bounds = runs(posts["hour"].take(order).to_numpy())
         cuts = np.unique(bounds[bounds.searchsorted([*range(0, len(posts), BATCH_POSTS), len(posts)])])
         for start, stop in itertools.pairwise(cuts):

@@ -1,6 +1,6 @@
 """Ranks an unfinished hour from a snapshot, which it leaves as it was.
 
-These are the stages of `pipelines.detect`, called directly: Beam takes most of a second to start a
+These are the stages of `pipelines.detect`, called directly: Beam takes a tenth of a second to run a
 pipeline, and an archive has tens of thousands of steps. A test holds the two equal.
 """
 

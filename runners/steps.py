@@ -1,6 +1,5 @@
 """Runs of the graph, one after another, and the check that they lose nothing."""
 
-from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
     from groundswell.transforms.parts import Part
 
 Item = TypeVar("Item")
-SLICES_AHEAD = 2  # with one, a core idles whenever the halves take unequal times
 
 
 class LostRecords(RuntimeError):
@@ -67,7 +65,7 @@ def run_steps(
     """Runs each slice on from the one before, and the first from the carried tables and last closed hour."""
     local = runner if isinstance(runner, LocalRunner) else None
     begun = _begin(local.first_half if local else runner, settings, slices, carried, closed)
-    with closing(_made_ahead(begun) if local else begun) as steps:
+    with closing(_one_ahead(begun) if local else begun) as steps:
         for step, entered in steps:
             if local:
                 step = Step(local.second_half(settings, step.parts, carried), step.closed_hour)
@@ -96,18 +94,14 @@ def _begin(
         yield step, sum(map(len, entering))
 
 
-def _made_ahead(items: Iterator[Item]) -> Generator[Item]:
-    """Makes the next items in another thread while the caller has this one."""
-    item = next(items, None)  # here, where Ctrl-C can stop a run of one slice at once
-    beside = ThreadPoolExecutor(1)
-    try:
-        coming = deque(beside.submit(next, items, None) for _ in range(SLICES_AHEAD))
+def _one_ahead(items: Iterator[Item]) -> Generator[Item]:
+    """Makes the next item in another thread while the caller has this one."""
+    with ThreadPoolExecutor(1) as beside:
+        item = next(items, None)
         while item is not None:
+            following = beside.submit(next, items, None)
             yield item
-            item = coming.popleft().result()
-            coming.append(beside.submit(next, items, None))
-    finally:
-        beside.shutdown(cancel_futures=True)
+            item = following.result()
 
 
 def _check(step: Step, entered: int, carried: Sequence[Named]) -> None:

@@ -7,6 +7,7 @@ import pytest
 
 from groundswell.cli import main
 from groundswell.formats import partitions
+from groundswell.formats.arrays import sorted_by
 from groundswell.formats.commits import Commits, locked
 from groundswell.formats.partitions import Partitions
 from groundswell.formats.schema import hour_starts
@@ -80,3 +81,13 @@ def test_an_export_joins_a_tables_files(unbroken, tmp_path, suffix, load):
     assert len(list(unbroken.batches("posts"))) > 1
     assert main(["export", str(unbroken.folder), "posts", "--to", str(tmp_path / f"posts.{suffix}")]) == 0
     assert list(load(tmp_path / f"posts.{suffix}")["cluster_id"]) == list(unbroken.posts["cluster_id"])
+
+
+@pytest.mark.parametrize("strays", [0, 3, 3000])
+def test_sorting_agrees_with_arrow_however_few_rows_are_out_of_place(strays):
+    rng = np.random.default_rng(strays)
+    rows = pa.table({"hour": np.arange(5000) // 7, "id": [f"{at:04}" for at in range(5000)]})
+    is_stray = np.isin(np.arange(5000), rng.choice(5000, strays, replace=False))
+    assert (
+        sorted_by(pa.concat_tables([rows.filter(~is_stray), rows.filter(is_stray)]), ["hour", "id"]) == rows
+    )

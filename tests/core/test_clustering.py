@@ -7,10 +7,12 @@ import pyarrow as pa
 import pytest
 
 from groundswell.formats.arrays import pack, unpack
+from groundswell.models.bags import ENTRY
 from groundswell.models.clustering import link as linking
 from groundswell.models.clustering.assign import FRAGMENT, TALLY, assign
 from groundswell.models.clustering.fragments import Fragments
-from groundswell.models.clustering.idf import hour_terms
+from groundswell.models.clustering.idf import MAX_TERMS, Frequencies, frequencies_of, hour_terms, learn
+from groundswell.models.clustering.query import QueryTerms
 from groundswell.models.clustering.shelf import look_up, shelve
 from groundswell.models.intake import Intake, prepare
 from groundswell.models.text import tokenise
@@ -167,3 +169,13 @@ def test_hours_give_the_same_fragments_together_as_one_by_one():
     stage, hours = Fragments(), posts["hour"].to_numpy()
     singly = [advance(stage, posts=posts.filter(hours == hour))["assigned"] for hour in np.unique(hours)]
     assert pa.concat_tables(singly) == advance(Fragments(), posts=posts)["assigned"]
+
+
+def test_a_flood_of_new_terms_is_forgotten_and_common_ones_are_kept():
+    rng, known, common = np.random.default_rng(0), Frequencies.empty(), np.arange(8, 88, 8)
+    for _ in range(8):
+        entries = np.zeros(MAX_TERMS // 2, ENTRY)
+        entries["key"] = np.r_[common.repeat(5), rng.integers(2**62, size=len(entries) - 50)]
+        known = learn(known, entries, 1000)
+        assert known.used < 2.6 * MAX_TERMS
+    assert frequencies_of(known, QueryTerms.empty(), common) == pytest.approx([40] * 10, rel=0.01)

@@ -5,6 +5,7 @@ import pytest
 from groundswell.models.bags import ENTRY
 from groundswell.models.intake import Intake, prepare
 from groundswell.models.text import fold, hash_strings, language, split_words, tokenise
+from groundswell.models.text.marks import KIND_MASK, OPENING
 from groundswell.models.text.traits import TRAITS
 from support import advance, post, table
 
@@ -125,6 +126,22 @@ def test_only_a_sample_is_read_until_it_shows_a_second_language(monkeypatch):
     assert set(languages(english)) == {"en"}
     assert 80 < len(read) < 200
     assert languages(english + french[:100]) == ["en"] * 2000 + ["fr"] * 100
+    read.clear()
+    languages([f"w{at * 7919:x} q{at:x}" for at in range(2000)])  # in no language
+    assert len(read) < 200
+
+
+def test_a_template_is_known_whatever_its_names_and_numbers():
+    def opening(text):
+        marks = np.frombuffer(tokens(text)["marks"], ENTRY)["key"]
+        return marks[marks & KIND_MASK == OPENING].item()
+
+    assert opening("@ann won 5km") == opening("@bob_2 WON 120km") == opening("@c won ٣٤km")
+    assert opening("@ann won 5km") != opening("@ann won 5mi")
+
+
+def test_a_text_of_one_letter_words_has_room():
+    assert words("a b c " * 50) == ["a", "b", "c"] * 50
 
 
 def test_a_given_language_stands():

@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,11 @@ import pytest
 from groundswell import GroundswellError
 from groundswell.cli import main
 from groundswell.formats.labels import judged
-from groundswell.models.events.classifier import probability, read_model
+from groundswell.models.events.classifier import VERDICT_COLUMNS, is_known, probability, read_model
 from groundswell.models.events.evaluation import evaluate, precision_and_ndcg
 from groundswell.models.events.fitting import Penalties, folds
 from groundswell.models.events.labelling import LABELS
+from groundswell.models.events.reasons import REASONS, reason_for
 from groundswell.models.events.training import train
 from groundswell.runners.tuning import b_cubed_f1
 
@@ -105,3 +107,23 @@ def test_a_later_label_format_is_refused(tmp_path):
     pq.write_table(ROWS[:5].replace_schema_metadata({"groundswell.labels": "2"}), tmp_path / "later.parquet")
     with pytest.raises(GroundswellError, match="format 2"):
         judged([tmp_path / "later.parquet"], LABELS, "cluster_id")
+
+
+def test_scores_and_reasons_agree_with_plain_interpolation():
+    model, rows = read_model(), ROWS[::15]
+    rows = rows.drop_columns([name for name in VERDICT_COLUMNS if name in rows.column_names])
+    lexicons = [dict(zip(model.terms.tolist(), weights, strict=True)) for weights in model.lexicon]
+    known = {name: is_known(name, rows) for name in model.features.tolist()}
+    assert not all(map(np.all, known.values()))
+    for at, row in enumerate(model.score(rows).to_pylist()):
+        weights = np.sqrt(row["term_weights"]) / np.sqrt(sum(row["term_weights"]))
+        moves = [Counter() for _ in model.rivals]
+        for rival, lexicon in enumerate(lexicons):
+            values = row | {"wording": weights @ [lexicon.get(term, 0) for term in row["term_ids"]]}
+            for name, knots, effects in zip(known, model.knots[rival], model.effects[rival], strict=True):
+                moves[rival][reason_for(name)] += np.interp(values[name], knots, effects) * known[name][at]
+        odds = model.biases + [move.total() for move in moves]
+        assert row["probability"] == pytest.approx(1 / (1 + np.exp(-odds).sum()), abs=1e-5)
+        strongest = sorted(moves[odds.argmin()].items(), key=lambda item: -abs(item[1]))[:3]
+        for said, (reason, move) in zip(row["why"].split("; "), strongest, strict=True):
+            assert said in [f"{'for' if move > 0 else 'against'}: {phrase}" for phrase in REASONS[reason]]

@@ -8,7 +8,14 @@ from hashtags.streams import MODEL, MONDAY, on_dates, verdict
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from groundswell.models.hashtags.features import BAND_EDGES, FEATURES, Featuriser, spectrum
+from groundswell.models.hashtags.features import (
+    BAND_EDGES,
+    FEATURES,
+    WINDOWS,
+    Featuriser,
+    _concentration,
+    spectrum,
+)
 
 LENGTHS = [28, 90, 365, 1400, 1826]
 shapes = st.lists(st.sampled_from([0, 0, 0, 0, 1, 2, 5, 30]), min_size=1, max_size=60).filter(
@@ -138,3 +145,13 @@ def test_shifting_a_tag_within_its_stream_leaves_its_verdict(shape, room, data):
     kinds, probabilities = MODEL.classify(features)
     assert features[0] == pytest.approx(features[1], abs=2e-5)
     assert (kinds[0], probabilities[0]) == (kinds[1], pytest.approx(probabilities[1], abs=1e-3))
+
+
+@pytest.mark.parametrize("days", [28, 100])
+def test_best_runs_and_prominence_equal_plain_sums(days):
+    shares = np.random.default_rng(days).poisson(0.4, (20, days)) ** 3 / 100
+    for row, windows, prominence in zip(shares, *_concentration(shares), strict=True):
+        runs = [np.convolve(row, np.ones(min(length, days // 2))).max() for length in WINDOWS]
+        weeks = np.convolve(row, np.ones(7))
+        is_far = abs(np.arange(len(weeks)) - 3 - row.argmax()) > min(17, days // 4)
+        assert [*windows, prominence] == pytest.approx([*runs, 1 - weeks[is_far].max() / weeks.max()])

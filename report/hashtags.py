@@ -66,13 +66,13 @@ def _drawings(histograms: Histograms) -> Iterator[Json]:
 def _count(result: Result, hashtags: pa.Array, zone: str) -> tuple[pa.Table, dict[str, str]]:
     """The tags' DAY_COUNTS, and the commonest spelling of each."""
     names = pa.concat_arrays([pa.array([ALL_POSTS]), hashtags])
-    days = DAY_COUNTS.empty_table()
+    days = [DAY_COUNTS.empty_table()]
     spellings: Counter[tuple[str, str]] = Counter()
     for posts in batches(result, "posts", ["created_at", "hashtags"]):
         counts = count_days(posts, zone)
-        days = add_counts([days, counts.filter(pc.is_in(counts["hashtag"], names))])
+        days.append(counts.filter(pc.is_in(counts["hashtag"], names)))
         written, uses = pc.value_counts(pc.list_flatten(posts["hashtags"])).flatten()
         spelled = pa.table({"hashtag": fold_all(written), "written": written, "uses": uses})
         for row in spelled.filter(pc.is_in(spelled["hashtag"], hashtags)).to_pylist():
             spellings[row["hashtag"], row["written"]] += row["uses"]
-    return days, dict(spelling for spelling, _ in reversed(spellings.most_common()))
+    return add_counts(days), dict(spelling for spelling, _ in reversed(spellings.most_common()))

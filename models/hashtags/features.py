@@ -65,10 +65,10 @@ class Featuriser:
         self._volume = volume
         # Added to each day's volume, so that the share of a nearly empty day counts for little.
         self._prior = np.median(volume[volume > 0])
-        self._kernels = _lag_kernels(len(volume))
+        self._weights = _frequency_weights(_lag_kernels(len(volume)))
         steady = volume / (volume + self._prior)
         steady = steady[None] / steady.sum()
-        self._steady = autocorrelate(steady) @ self._kernels
+        self._steady = _power(steady) @ self._weights
         self._steady_windows = _concentration(steady)[0]
 
     def normalise(self, counts: Array) -> Array:
@@ -86,7 +86,7 @@ class Featuriser:
         loud = shares * (shares >= LOUD * shares.max(1, keepdims=True))
         loud_share = loud.sum(1, keepdims=True)
         loud /= loud_share
-        sums = autocorrelate(loud) @ self._kernels
+        sums = _power(loud) @ self._weights
         cuts = np.array([-3, -2, -1]) * len(PERIODS)
         power, in_phase, next_cycle, apart = np.split(sums, cuts, axis=1)
         steady_power, steady_in_phase, _, steady_apart = np.split(self._steady, cuts, axis=1)
@@ -117,14 +117,22 @@ class Featuriser:
         return np.column_stack(features).round(5)  # so that rounding errors cannot tip a verdict
 
 
-def autocorrelate(shares: Array) -> Array:
-    """The squared FFT magnitudes, turned back into the share of pairs of posts at each lag."""
-    days = shares.shape[1]
-    size = 2 * 64 * -(-days // 64)  # padded, so that lags do not wrap around
-    waves = np.fft.rfft(shares, size)
-    pairs = np.fft.irfft(waves.real**2 + waves.imag**2, size)[:, :days]
-    pairs[:, 1:] *= 2
-    return pairs
+def _padded(days: int) -> int:
+    """A length for the FFT at which lags do not wrap around."""
+    return 2 * 64 * -(-days // 64)
+
+
+def _power(shares: Array) -> Array:
+    waves = np.fft.rfft(shares, _padded(shares.shape[1]))
+    return np.asarray(waves.real**2 + waves.imag**2)
+
+
+def _frequency_weights(kernels: Array) -> Array:
+    """Turns weights on the share of pairs of posts at each lag into weights on `_power`, by Parseval."""
+    size = _padded(len(kernels))
+    weights = (2 * np.fft.rfft(kernels, size, axis=0).real - kernels[0]) / size
+    weights[1:-1] *= 2
+    return np.asarray(weights)
 
 
 def _lag_kernels(days: int) -> Array:

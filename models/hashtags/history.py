@@ -24,8 +24,13 @@ class History:
 
     def add(self, counts: pa.Table) -> None:
         """Takes counts of the last known day or later ones."""
-        together = add_counts([self.counts, counts])
-        if pc.count_distinct(together["hashtag"]).as_py() <= self._max_tags:
+        is_open = self.counts["day"].to_numpy() >= pc.min(counts["day"]).as_py()
+        summed = add_counts([self.counts.filter(is_open), counts])
+        together = pa.concat_tables([self.counts.filter(~is_open), summed])
+        if (
+            len(together) <= self._max_tags
+            or pc.count_distinct(together["hashtag"]).as_py() <= self._max_tags
+        ):
             self.counts = recent(together)
             return
         for day, its_counts in split_days(counts):

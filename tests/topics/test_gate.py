@@ -21,7 +21,7 @@ from support import rows as rows_in
 
 def table(rows):
     """Rows are (hour, text) or (hour, text, other columns)."""
-    plain = {"language": "en", "image": None}
+    plain = {"language": "en", "image": None, "created_at": 0}
     records = [
         {"id": f"{at:05}", "author": f"user{at}", "hour": hour, "text": text} | plain | dict(*more)
         for at, (hour, text, *more) in enumerate(rows)

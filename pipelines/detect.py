@@ -38,14 +38,17 @@ class DetectEvents(beam.PTransform):
 
     def expand(self, parts: beam.PCollection) -> beam.PCollection:
         halves = self._settings, self._streaming, self._snapshots
-        handed_on, finished = split_off("Handed on", first_half(parts, *halves), *HANDED_ON)
-        return (finished, second_half(handed_on, *halves)) | "Outputs" >> beam.Flatten()
+        handed_on, *finished = first_half(parts, *halves)
+        return (*finished, *second_half(handed_on, *halves)) | "Outputs" >> beam.Flatten()
 
 
 def first_half(
     parts: beam.PCollection, settings: Settings, streaming: bool, snapshots: beam.PCollection | None
-) -> beam.PCollection:
-    """All up to the fragments, and the hashtag branch. A local run overlaps the halves of two slices."""
+) -> list[beam.PCollection]:
+    """All up to the fragments, and the hashtag branch. The first output is what is HANDED_ON.
+
+    A local run overlaps the halves of two slices.
+    """
     more, parts = split_off("More", parts, MORE)
     posts, unread = split_off("Read", parts, "posts", "clock")
     posts, unaccepted = split_off(
@@ -61,7 +64,6 @@ def first_half(
     posts |= Tokenise()
     outputs.append(
         (posts, more)
-        | "Hashtag inputs" >> beam.Flatten()
         | FindHashtagEvents(
             settings.day_zone, settings.hashtag_model, streaming=streaming, snapshots=snapshots
         )
@@ -70,14 +72,14 @@ def first_half(
     cluster = ClusterPosts(
         shards=settings.shards, threshold=threshold, streaming=streaming, snapshots=snapshots
     )
-    return [*outputs, posts | cluster] | "First half" >> beam.Flatten()
+    return [*split_off("Handed on", posts | cluster, *HANDED_ON), *outputs]
 
 
 def second_half(
     handed_on: beam.PCollection, settings: Settings, streaming: bool, snapshots: beam.PCollection | None
-) -> beam.PCollection:
+) -> list[beam.PCollection]:
     """From fragments to ranked events."""
     merged = handed_on | MergeFragments(min_size=settings.min_size, streaming=streaming, snapshots=snapshots)
     described, stored = split_off("Described", merged, "described")
     ranked = described | RankEvents(model=settings.model_bytes(), top=settings.top, streaming=streaming)
-    return (stored, ranked) | "Second half" >> beam.Flatten()
+    return [stored, ranked]

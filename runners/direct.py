@@ -79,7 +79,7 @@ def _on_slice(half: Callable[..., Any], settings: Settings, parts: Any) -> Any:
     from groundswell.transforms.parts import split_off
 
     carried, fresh = split_off("Carried", parts, *CARRIED)
-    return half(fresh, settings, False, carried)
+    return half(fresh, settings, False, carried) | import_beam().Flatten()
 
 
 def import_beam() -> Any:

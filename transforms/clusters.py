@@ -69,17 +69,11 @@ class MergeFragments(beam.PTransform):
 
     def expand(self, clustered: beam.PCollection) -> beam.PCollection:
         summaries, assigned = split_off("Summaries", clustered, "summaries")
-        keyed = summaries | "Key summaries" >> beam.FlatMap(by_language)
-        volumes = assigned | "Count terms" >> beam.FlatMap(_volumes) | self._sum
-        merged, stored = split_off(
-            "Merged", (keyed, volumes) | "Merge inputs" >> beam.Flatten() | self._merge, "members", "measured"
-        )
-        described = (
-            (assigned, merged)
-            | "Describe inputs" >> beam.Flatten()
-            | "Key clusters" >> beam.FlatMap(by_language)
-            | self._describe
-        )
+        summaries |= "Key summaries" >> beam.FlatMap(by_language)
+        assigned |= "Key posts" >> beam.FlatMap(by_language)
+        volumes = assigned | "Count terms" >> beam.MapTuple(_volumes) | self._sum
+        merged, stored = split_off("Merged", (summaries, volumes) | self._merge, "members", "measured")
+        described = (assigned, merged | "Key clusters" >> beam.FlatMap(by_language)) | self._describe
         return (described, stored) | "Outputs" >> beam.Flatten()
 
 
@@ -89,6 +83,5 @@ def _by_shard(part: Part, shards: int) -> Iterator[Keyed]:
             yield f"{language}/{bucket}", replace(posts, table=rows)
 
 
-def _volumes(part: Part) -> Iterator[Keyed]:
-    for language, posts in by_language(part):
-        yield language, Part("volumes", count_terms(posts.table), part.provisional)
+def _volumes(language: str, posts: Part) -> Keyed:
+    return language, Part("volumes", count_terms(posts.table), posts.provisional)

@@ -45,10 +45,12 @@ class FindHashtagEvents(beam.PTransform):
         # written in Python. So a day's counts all bear its last hour, and share a window that ends with it.
         self._sum = SumInWindows(partial(_add, time_zone), 1 if streaming else BOUNDED_WINDOW_HOURS)
 
-    def expand(self, parts: beam.PCollection) -> beam.PCollection:
-        more = parts | "More" >> beam.FlatMap(_more)
-        days = parts | "Count" >> beam.FlatMap(_count, self._time_zone) | self._sum
-        return (days, more) | beam.Flatten() | self._judge
+    def expand(self, parts: beam.PCollection | tuple[beam.PCollection, ...]) -> beam.PCollection:
+        """A backfill gives its MORE parts as a second input."""
+        inputs = parts if isinstance(parts, tuple) else (parts,)
+        days = inputs[0] | "Count" >> beam.FlatMap(_count, self._time_zone) | self._sum
+        more = (one | f"More {at}" >> beam.FlatMap(_more) for at, one in enumerate(inputs))
+        return (days, *more) | self._judge
 
 
 def _make_stage(model: bytes, time_zone: str, daily: bool, _key: str) -> HashtagStage:

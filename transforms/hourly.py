@@ -70,15 +70,18 @@ class RunStage(beam.PTransform):
         self._fn = _StageFn(name, make_stage, delay, streaming, leads)
         self._snapshots = snapshots
 
-    def expand(self, keyed: beam.PCollection) -> beam.PCollection:
+    def expand(self, keyed: beam.PCollection | tuple[beam.PCollection, ...]) -> beam.PCollection:
+        """Takes several inputs as they are. On Flink, each Flatten sends all its data to Java and back."""
+        inputs = keyed if isinstance(keyed, tuple) else (keyed,)
+        pieces = [one | f"Pieces {at}" >> beam.FlatMap(in_pieces) for at, one in enumerate(inputs)]
         if self._snapshots is None:
             # The Flatten is needed all the same: it keeps the FnApiRunner from fusing this stage with the
             # one before. Fused stages share one buffer for timers of the same name, and silently lose some.
-            own = keyed | "No snapshots" >> beam.Filter(lambda _: False)
+            own = pieces[0] | "No snapshots" >> beam.Filter(lambda _: False)
         else:
             own = self._snapshots | "Own snapshots" >> beam.FlatMap(_own_snapshots, self._name)
         return (
-            (keyed | "Pieces" >> beam.FlatMap(in_pieces), own)
+            (*pieces, own)
             | beam.Flatten()
             | "Advance" >> beam.ParDo(self._fn).with_input_types(Keyed).with_output_types(Part)
         )

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,14 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if isinstance(column, pa.ChunkedArray):
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     return column
+
+
+def rewrite(values: pa.Array, where: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """Applies a costly change to only the values that need it."""
+    if not where.true_count:
+        return values
+    where = where.fill_null(False)
+    return pc.replace_with_mask(values, where, change(values.filter(where)))
 
 
 def sorted_by(table: pa.Table, columns: Sequence[str]) -> pa.Table:

@@ -5,7 +5,8 @@ import hashlib
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from groundswell.formats.reading.values import as_strings, holds_byte, rewrite, trimmed
+from groundswell.formats.arrays import rewrite
+from groundswell.formats.reading.values import as_strings, holds_byte, trimmed
 from groundswell.formats.schema import TIME
 
 _TWITTER_EPOCH_MILLIS = 1_288_834_974_657

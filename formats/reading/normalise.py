@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from groundswell.formats.arrays import rewrite
 from groundswell.formats.errors import GroundswellError
 from groundswell.formats.reading import values
 from groundswell.formats.reading.date_order import date_order
@@ -206,4 +207,4 @@ def _images(column: pa.Array, folder: str) -> pa.Array:
         return images
     relative = pc.invert(pc.match_substring_regex(images, r"^([/\\]|[A-Za-z][A-Za-z0-9+.-]*:)"))
     start = os.path.join(folder, "")  # noqa: PTH118 (the folder may be a URL)
-    return values.rewrite(images, relative, lambda few: pc.binary_join_element_wise(start, few, ""))
+    return rewrite(images, relative, lambda few: pc.binary_join_element_wise(start, few, ""))

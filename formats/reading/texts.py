@@ -7,7 +7,8 @@ from html.entities import html5
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from groundswell.formats.reading.values import as_strings, holds_byte, map_distinct, rewrite
+from groundswell.formats.arrays import rewrite
+from groundswell.formats.reading.values import as_strings, holds_byte, map_distinct
 
 _TWITTER_ENTITIES = {"&lt;": "<", "&gt;": ">", "&amp;": "&"}  # &amp; last, or &amp;lt; would become <
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});")

@@ -61,14 +61,6 @@ def trimmed(values: pa.Array) -> pa.Array:
     return pc.if_else(pc.replace_with_mask(short, short, missing), None, strings)
 
 
-def rewrite(values: pa.Array, where: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
-    """Applies a costly change to only the values that need it."""
-    if not where.true_count:
-        return values
-    where = where.fill_null(False)
-    return pc.replace_with_mask(values, where, change(values.filter(where)))
-
-
 def map_distinct(values: pa.Array, function: Callable[[str], Any], result: pa.DataType) -> pa.Array:
     """Calls a Python function once for each distinct string."""
     if values.null_count == len(values):

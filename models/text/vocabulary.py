@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import Stemmer
 
-from groundswell.formats.arrays import Array, whole
+from groundswell.formats.arrays import Array, rewrite, whole
 
 _GRAMMAR_LISTS = {
     "da": "DANISH", "de": "GERMAN", "en": "EN_PLUS", "es": "SPANISH", "fr": "FRENCH", "it": "ITALIAN",
@@ -80,10 +80,7 @@ def unaccented(folded: pa.Array) -> pa.Array:
 def beyond_ascii(words: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
     """Applies a slow change that would leave ASCII as it is."""
     words = whole(words)
-    is_beyond = pc.invert(pc.string_is_ascii(words)).fill_null(False)
-    if not is_beyond.true_count:
-        return words
-    return pc.replace_with_mask(words, is_beyond, change(words.filter(is_beyond)))
+    return rewrite(words, pc.invert(pc.string_is_ascii(words)), change)
 
 
 @functools.cache
